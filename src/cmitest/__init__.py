@@ -1,0 +1,7 @@
+"""Is X independent of Y, given Z? A nearest-neighbour test that assumes no form of dependence."""
+
+from cmitest.arrays import cmi, cmi_test
+from cmitest.result import CMIResult
+from cmitest.tester import CMITest
+
+__all__ = ["CMIResult", "CMITest", "cmi", "cmi_test"]

@@ -1,0 +1,1 @@
+"""The statistic, for many versions of X at once: arrays in, numbers out."""

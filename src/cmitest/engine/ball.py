@@ -1,0 +1,166 @@
+"""The rows around one row: measuring, counting and listing them, 64 rows at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest.engine.jit import inline, step
+from cmitest.engine.space import Space, aligned
+from cmitest.engine.vector import (
+    LANES,
+    append_bits,
+    bits,
+    count_bits,
+    gap,
+    largest,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+
+
+class Ball(NamedTuple):
+    """One thread's view from one row. Distances are packed in the order of `blocks`."""
+
+    blocks: np.ndarray  # the blocks within reach
+    boxed: np.ndarray  # distances in the boxed columns
+    full: np.ndarray  # distances in all columns
+    places: np.ndarray  # the rows picked by `collect`...
+    near: np.ndarray  # ...and their distances
+
+
+def make_ball(space: Space) -> Ball:
+    size = len(space.floor) + LANES
+    boxed, full, near = aligned((3, size), space.floor.dtype)
+    return Ball(np.empty(size // LANES, np.int32), boxed, full, np.empty(size, np.int32), near)
+
+
+@inline
+def stride(radius: int) -> int:
+    """About an eighth of a radius, be it a whole number or the bit pattern of a float."""
+    return min((radius >> 3) + 1, 1 << 49)
+
+
+@inline
+def _boxes_within(boxes: np.ndarray, first: int, count: int, space: Space, place: int, reach: int) -> int:
+    """Which of the 64 boxes from `first` on, of `count` in all, come nearer to the row than `reach`."""
+    distance = splat(0, space.floor)
+    for column in range(boxes.shape[1]):
+        centre = space.points[column, place]
+        closest = minimum(maximum(load(boxes, (0, column, first)), centre), load(boxes, (1, column, first)))
+        distance = maximum(distance, gap(closest, centre))
+    return bits(distance < reach) & (-1 if count - first >= LANES else (1 << (count - first)) - 1)
+
+
+@step
+def measure(space: Space, ball: Ball, place: int, reach: int) -> int:
+    """Fill in the distances to every block within reach, and return how many distances there are."""
+    points, n_boxed = space.points, space.boxes.shape[1]
+    n_blocks = len(space.floor) // LANES
+    n_groups = (n_blocks + LANES - 1) // LANES
+    size = 0
+    for first in range(0, n_groups, LANES):
+        groups = _boxes_within(space.groups, first, n_groups, space, place, reach) if n_groups > 1 else 1
+        while groups:
+            group = (first + lowest_bit(groups)) * LANES
+            groups &= groups - 1
+            blocks = _boxes_within(space.boxes, group, n_blocks, space, place, reach)
+            while blocks:
+                start = (group + lowest_bit(blocks)) * LANES
+                blocks &= blocks - 1
+                distance = load(space.floor, start)
+                for column in range(len(points)):
+                    distance = maximum(distance, gap(load(points, (column, start)), points[column, place]))
+                    if column == n_boxed - 1:
+                        store(ball.boxed, size, distance)
+                store(ball.full, size, distance)
+                ball.blocks[np.uint64(size) // np.uint64(LANES)] = start
+                size += LANES
+    return size
+
+
+@inline
+def count_below(distances: np.ndarray, size: int, radius: int) -> int:
+    count = 0
+    for start in range(0, size, LANES):
+        count += count_bits(bits(load(distances, start) < radius))
+    return count
+
+
+@step
+def reach_out(space: Space, ball: Ball, place: int, wanted: int, reach: int) -> tuple[int, int]:
+    """Measure far enough that `wanted` rows are within reach, or all. Return the size and the reach."""
+    growth = stride(reach)
+    while True:
+        reach = min(reach, space.ceiling)
+        size = measure(space, ball, place, reach)
+        if reach == space.ceiling or count_below(ball.full, size, reach) >= wanted:
+            return size, reach
+        growth = min(2 * growth, space.ceiling - reach)
+        reach += growth
+
+
+@step
+def bracket(distances: np.ndarray, size: int, wanted: int, slack: int, high: int) -> tuple[int, int]:
+    """Two radii, with fewer than `wanted` distances below the first and no fewer below the second.
+
+    At most `slack` distances lie between them, ties aside. The search steps down from `high`.
+    """
+    low, below_low, below_high = 0, 0, size
+    descent = stride(high)
+    while below_high - below_low > slack and high - low > 1:
+        descent = min(descent, (high - low) >> 1)
+        count = count_below(distances, size, high - descent)
+        if count < wanted:
+            low, below_low = high - descent, count
+        else:
+            high, below_high = high - descent, count
+        descent *= 2
+    return low, high
+
+
+@step
+def kth_distance(space: Space, ball: Ball, place: int, k: int, reach: int) -> tuple[int, int]:
+    """The distance to the k-th nearest other row, after the size of what was measured to find it."""
+    size, reach = reach_out(space, ball, place, k + 1, reach)
+    high = bracket(ball.full, size, k + 1, np.int64(1), reach)[1]
+    farthest = splat(0, ball.full)
+    for start in range(0, size, LANES):
+        distance = load(ball.full, start)
+        farthest = maximum(farthest, where(distance < high, distance, 0))
+    return size, largest(farthest)
+
+
+@step
+def collect(space: Space, ball: Ball, distances: np.ndarray, size: int, low: int, high: int) -> int:
+    """List the rows with `low <= distance < high` in `places` and `near`, and return their number."""
+    count = 0
+    for start in range(0, size, LANES):
+        distance = load(distances, start)
+        chosen = bits(distance < high) & ~bits(distance < low)
+        if chosen:
+            count = append_bits(ball.places, count, chosen, start)
+    for i in range(count):
+        packed = np.uint32(ball.places[i])
+        ball.near[i] = distances[packed]
+        ball.places[i] = ball.blocks[packed // np.uint32(LANES)] + packed % np.uint32(LANES)
+    store(ball.near, count, space.ceiling)
+    return count
+
+
+@step
+def add_digammas(
+    space: Space, ball: Ball, distances: np.ndarray, size: int, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray
+) -> None:
+    """For each radius, add `psi[the number of distances below it]` to its sum."""
+    least = most = radii[0]
+    for radius in radii:
+        least, most = min(least, radius), max(most, radius)
+    sure = count_below(distances, size, np.int64(least))
+    unsure = collect(space, ball, distances, size, np.int64(least), np.int64(most)) if most > least else 0
+    for lane in range(len(radii)):
+        sums[lane] += psi[np.uint64(sure + count_below(ball.near, unsure, np.int64(radii[lane])))]

@@ -1,0 +1,139 @@
+"""The statistic of many surrogates at once. Only X differs between them, so the rest is shared."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest.engine.ball import Ball, add_digammas, bracket, collect, count_below, make_ball, reach_out, stride
+from cmitest.engine.digamma import UNIT, digammas
+from cmitest.engine.jit import kernel, step
+from cmitest.engine.lanes import Scratch, count_within, kth_distances, make_scratch
+from cmitest.engine.single import sum_digammas
+from cmitest.engine.space import Space, aligned, make_space, padded
+from cmitest.engine.threads import spread
+from cmitest.engine.vector import LANES, largest, load, store
+
+CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
+
+
+class Sums(NamedTuple):
+    """For each surrogate, sums over the rows of the digamma of a count."""
+
+    z: np.ndarray
+    xz: np.ndarray
+    yz: np.ndarray
+
+
+class Engine:
+    """Holds `[column, row]` arrays of one dtype, and gives the statistic of any reordering of X."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> None:
+        self.x, self.k, self.n = x, k, x.shape[1]
+        self.space = make_space(np.concatenate((z, y)), len(z) or len(y))
+        # With no Z the ball around a value of X is the same in every surrogate, so it has its own space.
+        self.x_space = None if len(z) else make_space(x, len(x))
+
+    @property
+    def batch_size(self) -> int:
+        """How many surrogates it pays to take together."""
+        return LANES * min(max(CACHE_BYTES // (LANES * self.x.nbytes), 2), 8)
+
+    def statistics(
+        self, donors: np.ndarray, threads: int = 1, report: Callable[[float], None] | None = None
+    ) -> np.ndarray:
+        """The statistic when each row takes the X of row `donors[surrogate, row]`.
+
+        With no Z, each surrogate must be a permutation.
+        """
+        space, n, k, count = self.space, self.n, self.k, len(donors)
+        lanes, psi, has_z = padded(count), digammas(n), self.x_space is None
+        xs = aligned((lanes // LANES, n, len(self.x), LANES), self.x.dtype)
+        radii = aligned((n, lanes), space.floor.dtype)
+        spread(lambda *rows: _lay_out(self.x, donors, space.places, xs, *rows), n, 5e-10 * xs.size, threads)
+
+        def work(first: int, last: int) -> np.ndarray:
+            sums = np.zeros((3, count), np.int64)
+            _sum_rows(xs, space, has_z, k, psi, make_ball(space), make_scratch(space), radii, Sums(*sums), first, last)
+            return sums
+
+        candidates = n * (k / n) ** 0.7
+        seconds = n * (1e-6 + 3e-11 * candidates * xs[:, 0].nbytes)
+        z, xz, yz = np.sum(spread(work, n, seconds, threads, report), axis=0)
+        if self.x_space is not None:
+            by_value = np.empty((n, count), radii.dtype)
+            _follow_x(radii, donors, space.places, self.x_space.places, by_value)
+            z, xz = n * psi[n], sum_digammas(self.x_space, by_value, k, threads)
+        return (psi[k] + (z - xz - yz) / n) * UNIT
+
+
+@kernel
+def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarray, first: int, last: int) -> None:
+    """Fill `xs[tile, place, column, lane]`. Spare lanes repeat the last surrogate."""
+    for tile in range(len(xs)):
+        for row in range(np.uint64(first), np.uint64(last)):
+            place = np.uint64(places[row])
+            for column in range(len(x)):
+                for lane in range(LANES):
+                    surrogate = np.uint64(min(tile * LANES + lane, len(donors) - 1))
+                    xs[tile, place, column, lane] = x[column, np.uint32(donors[surrogate, row])]
+
+
+@kernel
+def _follow_x(
+    radii: np.ndarray, donors: np.ndarray, places: np.ndarray, x_places: np.ndarray, by_value: np.ndarray
+) -> None:
+    """File each radius under the value of X that its row took."""
+    for row in range(len(places)):
+        for lane in range(len(donors)):
+            by_value[np.uint32(x_places[np.uint32(donors[lane, row])]), lane] = radii[np.uint32(places[row]), lane]
+
+
+@step
+def _find_radii(
+    xs: np.ndarray, space: Space, ball: Ball, scratch: Scratch, radii: np.ndarray,
+    place: int, k: int, wanted: int, reach: int,
+) -> tuple[int, int]:  # fmt: skip
+    """Find one row's radius in every lane, among its `wanted` nearest rows in (Y, Z), or more if need be.
+
+    Returns the size of what was measured, and the largest radius.
+    """
+    while True:
+        size, high = reach_out(space, ball, place, wanted, reach)
+        if wanted < len(space.order):
+            high = bracket(ball.full, size, wanted, 4 + wanted // 8, high)[1]
+        count = collect(space, ball, ball.full, size, np.int64(0), high)
+        low = bracket(ball.near, count, k + 1, 4 + k // 4, high)[0]
+        most = np.int64(0)
+        for tile in range(len(xs)):
+            found = kth_distances(xs[tile], ball, count, place, k, low, high, scratch)
+            store(radii, tile * LANES, found)
+            most = max(most, largest(found))
+            if most >= high:
+                break
+        if most < high:
+            return size, most
+        wanted, reach = count + count // 3 + 1, high + stride(high)
+
+
+@kernel
+def _sum_rows(
+    xs: np.ndarray, space: Space, has_z: bool, k: int, psi: np.ndarray,
+    ball: Ball, scratch: Scratch, radii: np.ndarray, sums: Sums, first: int, last: int,
+) -> None:  # fmt: skip
+    n_surrogates = len(sums.z)
+    wanted, reach = 3 * k, space.ceiling  # guesses, which only affect the time
+    for place in range(first, last):
+        size, most = _find_radii(xs, space, ball, scratch, radii[place], place, k, wanted, reach)
+        used = radii[place, :n_surrogates]
+        add_digammas(space, ball, ball.full, size, used, psi, sums.yz)
+        if has_z:
+            add_digammas(space, ball, ball.boxed, size, used, psi, sums.z)
+            count = collect(space, ball, ball.boxed, size, np.int64(0), most)
+            for tile in range(len(xs)):
+                start = tile * LANES
+                store(ball.full, size, count_within(xs[tile], ball, count, place, load(radii, (place, start))))
+                for lane in range(min(LANES, n_surrogates - start)):
+                    sums.xz[start + lane] += psi[ball.full[size + lane]]
+        needed = count_below(ball.full, size, most)
+        wanted, reach = max(needed + needed // 16 + 4, wanted - wanted // 32), most + 2 * stride(most)

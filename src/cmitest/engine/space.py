@@ -1,0 +1,142 @@
+"""Points stored so that a ball touches few of them: blocks of 64 nearby rows, each with its box."""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest.engine.jit import kernel, step
+from cmitest.engine.vector import LANES
+
+# More than any distance, with room above for a search to overshoot; by bytes in a coordinate.
+CEILINGS = {2: 32_000, 4: 1 << 30, 8: int(np.float64(1e6).view(np.int64))}
+
+
+class Space(NamedTuple):
+    """Distances are integers of the points' width; for float64 points they are bit patterns."""
+
+    points: np.ndarray  # [column, place], padded to whole blocks
+    order: np.ndarray  # the row at each place
+    places: np.ndarray  # the place of each row
+    boxes: np.ndarray  # [low or high, boxed column, block]
+    groups: np.ndarray  # the same for each 64 blocks
+    floor: np.ndarray  # the least distance to each place: 0, or the ceiling for padding
+    ceiling: int
+
+
+def whole_numbers(limit: int) -> type:
+    """The narrowest dtype for coordinates below `limit`."""
+    return np.int16 if limit <= CEILINGS[2] else np.int32
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no load of a vector straddles two."""
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
+
+
+def make_space(columns: np.ndarray, n_boxed: int) -> Space:
+    """Arrange `columns[column, row]` by the first `n_boxed` of them.
+
+    Integers lie between 0 and their dtype's `ceiling`, exclusive; floats are standardised.
+    """
+    width, n = columns.shape
+    blocks = padded(n) // LANES
+    floor = aligned((padded(n),), np.dtype(f"i{columns.itemsize}"))
+    space = Space(
+        points=aligned((width, padded(n)), columns.dtype),
+        order=np.arange(n, dtype=np.int32),
+        places=np.empty(n, np.int32),
+        boxes=np.zeros((2, n_boxed, padded(blocks)), columns.dtype),
+        groups=np.zeros((2, n_boxed, padded(padded(blocks) // LANES)), columns.dtype),
+        floor=floor,
+        ceiling=CEILINGS[columns.itemsize],
+    )
+    _split_all(columns[:n_boxed].astype(np.float32), space.order, np.empty((64, 2), np.int64))
+    _fill(space, columns)
+    return space
+
+
+def search_time(space: Space, k: int) -> float:
+    """Roughly the seconds it takes to find the `k` nearest rows of every row."""
+    width, n = len(space.points), len(space.order)
+    measured = min(n, (k + LANES) * 2 ** min(width, 30))
+    return n * (1e-7 + 2e-11 * (width + 4) * measured)
+
+
+@kernel
+def _fill(space: Space, columns: np.ndarray) -> None:
+    n = len(space.order)
+    for place in range(n):
+        space.places[space.order[place]] = place
+    for place in range(len(space.floor)):
+        space.floor[place] = 0 if place < n else space.ceiling
+        for column in range(len(columns)):
+            space.points[column, place] = columns[column, space.order[min(place, n - 1)]]
+    _enclose(space.points, space.points, n, space.boxes)
+    _enclose(space.boxes[0], space.boxes[1], len(space.floor) // LANES, space.groups)
+
+
+@step
+def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray) -> None:
+    """Put a box around each run of 64 points or boxes."""
+    for column in range(boxes.shape[1]):
+        for start in range(0, count, LANES):
+            low, high = lows[column, start], highs[column, start]
+            for i in range(start, min(start + LANES, count)):
+                low, high = min(low, lows[column, np.uint64(i)]), max(high, highs[column, np.uint64(i)])
+            boxes[0, column, start // LANES], boxes[1, column, start // LANES] = low, high
+
+
+@kernel
+def _split_all(columns: np.ndarray, order: np.ndarray, stack: np.ndarray) -> None:
+    """Order the rows as the leaves of a k-d tree whose splits fall between blocks."""
+    stack[0, 0], stack[0, 1], depth = 0, len(order), 1
+    while depth:
+        depth -= 1
+        first, last = stack[depth, 0], stack[depth, 1]
+        if last - first > LANES:
+            middle = first + (last - first + LANES - 1) // (2 * LANES) * LANES
+            _partition(columns, _widest(columns, order, first, last), order, first, last - 1, middle)
+            stack[depth, 1] = middle
+            stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
+            depth += 2
+
+
+@step
+def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> int:
+    """The column in which a sample of the rows is most spread out."""
+    widest, most = 0, 0.0
+    stride = (last - first) // 32
+    for column in range(len(columns)):
+        spread = 0.0
+        for place in range(first, last - stride, stride):
+            spread += abs(columns[column, order[place]] - columns[column, order[place + stride]])
+        if spread > most:
+            widest, most = column, spread
+    return widest
+
+
+@step
+def _partition(columns: np.ndarray, column: int, order: np.ndarray, left: int, right: int, middle: int) -> None:
+    """Hoare's selection: put the rows with the smaller values before `middle`."""
+    while left < right:
+        pivot = columns[column, order[middle]]
+        i, j = left, right
+        while i <= j:
+            while columns[column, order[i]] < pivot:
+                i += 1
+            while columns[column, order[j]] > pivot:
+                j -= 1
+            if i <= j:
+                order[i], order[j] = order[j], order[i]
+                i, j = i + 1, j - 1
+        if j < middle:
+            left = i
+        if middle < i:
+            right = j

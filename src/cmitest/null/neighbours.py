@@ -1,0 +1,68 @@
+"""Each row's nearest rows, among which it may take an X."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest.engine.ball import Ball, collect, kth_distance, make_ball, stride
+from cmitest.engine.jit import kernel
+from cmitest.engine.space import Space, make_space, search_time
+from cmitest.engine.threads import spread
+from cmitest.null.random import below, word_at
+
+MAX_ENTRIES = 500_000_000
+GRID = 1 << 28  # the steps across the widest coordinate, where they are rounded
+FAR = GRID + 1  # the distance between two cells
+
+
+class Neighbours(NamedTuple):
+    rows: np.ndarray  # [row, slot]
+    sizes: np.ndarray  # the slots in use: fewer only in a cell with few rows
+
+
+def on_grid(coordinates: np.ndarray, cells: np.ndarray | None) -> np.ndarray:
+    """Round `[coordinate, row]` to whole numbers, and add coordinates that keep different cells `FAR` apart."""
+    shifted = coordinates - coordinates.min(axis=1, keepdims=True)
+    points = (shifted * (GRID / shifted.max())).astype(np.int32)
+    if cells is None:
+        return points
+    digits = np.arange(int(cells.max()).bit_length())[:, None]
+    return np.concatenate(((cells >> digits & 1).astype(np.int32) * FAR, points))
+
+
+def find_neighbours(points: np.ndarray, count: int, seed: int, threads: int) -> Neighbours:
+    """The `count` nearest rows of each row in the maximum norm, itself included. Ties are drawn by lot."""
+    n = points.shape[1]
+    if n * count > MAX_ENTRIES:
+        raise ValueError(f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.")
+    space = make_space(points, len(points))
+    if points.dtype == np.int32:
+        space = space._replace(ceiling=FAR)
+    found = Neighbours(np.empty((n, count), np.int32), np.empty(n, np.int32))
+    spread(
+        lambda first, last: _list_nearest(space, make_ball(space), seed, found, first, last),
+        n, search_time(space, count), threads,
+    )  # fmt: skip
+    return found
+
+
+@kernel
+def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first: int, last: int) -> None:
+    wanted, reach = found.rows.shape[1], space.ceiling
+    for place in range(first, last):
+        size, radius = kth_distance(space, ball, place, wanted - 1, reach)
+        count = collect(space, ball, ball.full, size, np.int64(0), radius + 1)
+        row, tied = space.order[place], 0
+        for i in range(count):
+            tied += ball.near[i] == radius
+        spare, filled = wanted - (count - tied), 0
+        for i in range(count):
+            chosen = ball.near[i] < radius
+            if not chosen:
+                chosen = np.int64(below(word_at(word_at(~seed, row), i), tied)) < spare
+                tied, spare = tied - 1, spare - chosen
+            if chosen:
+                found.rows[row, filled] = space.order[ball.places[i]]
+                filled += 1
+        found.sizes[row] = filled
+        reach = radius + 3 * stride(radius)

@@ -1,0 +1,83 @@
+"""One test, from the fields of a question to its result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from cmitest.engine.batch import Engine
+from cmitest.engine.threads import spread
+from cmitest.engine.vector import LANES
+from cmitest.memo import Memo
+from cmitest.null.choice import choose_shuffle
+from cmitest.null.pvalue import conclude
+from cmitest.null.shuffles import Shuffle
+from cmitest.options import Options
+from cmitest.progress import Progress
+from cmitest.result import CMIResult
+from cmitest.sample.fields import Field
+from cmitest.sample.questions import Question
+from cmitest.sample.sample import complete_rows, coordinates, make_sample
+from cmitest.workers import Workers, cluster_size, run_remotely, send
+
+WORTH_A_CLUSTER = 500_000  # rows times shuffles
+
+
+def answer(
+    question: Question[Field], options: Options, memo: Memo, workers: Workers, progress: bool | None = False
+) -> CMIResult:
+    question = complete_rows(question, options.nan_policy)
+    n = len(question.x[0].values)
+    k = options.neighbours(n)
+    sample = make_sample(question, options, memo)
+    if not sample.x or not sample.y:  # a constant is independent of everything
+        return CMIResult(0.0, 1.0, np.zeros(options.n_shuffle), n, k)
+
+    def test() -> CMIResult:
+        with Progress(options.n_shuffle, "shuffles", progress) as bar:
+            job = _Job(Engine(*coordinates(sample), k), choose_shuffle(sample, options, memo, workers.threads))
+            if workers.cluster and n * options.n_shuffle >= WORTH_A_CLUSTER:
+                batches = _on_cluster(job, options, workers, bar)
+            else:
+                ranges = _ranges(options, job.engine.batch_size)
+                batches = (job.statistics(*bounds, workers.threads, bar) for bounds in ranges)
+            return CMIResult(*conclude(batches, options.stop_after), n, k)
+
+    key = (options, *(tuple(column.key for column in role) for role in sample))
+    return memo.get(key, test, 8 * options.n_shuffle)
+
+
+@dataclass
+class _Job:
+    """Gives the statistics of a range of surrogates. Number 0 is the data itself."""
+
+    engine: Engine
+    shuffle: Shuffle
+
+    def statistics(self, first: int, last: int, threads: int = 1, bar: Progress | None = None) -> np.ndarray:
+        donors = np.empty((last - first, self.engine.n), np.int32)
+        spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads)
+        if first == 0:
+            donors[0] = np.arange(self.engine.n)
+        return self.engine.statistics(donors, threads, bar and (lambda share: bar.advance(share * len(donors))))
+
+
+def _ranges(options: Options, size: int) -> Iterator[tuple[int, int]]:
+    """Batches of surrogates. They start small if the test may stop early."""
+    first, step = 0, LANES if options.stop_after else size
+    while first <= options.n_shuffle:
+        yield first, min(first + step, options.n_shuffle + 1)
+        first, step = first + step, min(first + step, size)
+
+
+def _on_cluster(job: _Job, options: Options, workers: Workers, bar: Progress) -> Iterator[np.ndarray]:
+    """Send the batches out in waves, so that stopping early leaves no task behind."""
+    handle, slots = send(workers.cluster, job), cluster_size(workers.cluster)
+    ranges = _ranges(options, LANES * (1 + min(options.n_shuffle // (4 * slots * LANES), 7)))
+    while wave := list(islice(ranges, slots if options.stop_after else 64 * slots)):
+        batches = []
+        for batch in run_remotely(_Job.statistics, handle, wave):
+            batches.append(batch)
+            bar.advance(len(batch))
+        yield from batches

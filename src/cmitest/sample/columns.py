@@ -1,0 +1,83 @@
+"""Transforming one column: its levels, its ranks, and the coordinates that the engine takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cmitest.engine.space import whole_numbers
+from cmitest.sample.fields import Field, digest
+
+JITTER = 1e-6  # how far apart tied values may be moved, in standard deviations
+
+
+@dataclass(eq=False)
+class Column:
+    key: tuple[object, ...]  # identifies all that follows
+    nominal: bool
+    levels: np.ndarray  # each row's distinct value, numbered from the smallest
+    counts: np.ndarray  # the rows at each level
+    pattern: bytes  # a digest of `levels`, so the same after any increasing function or renaming
+    ranks: np.ndarray  # from 0, with ties broken at random
+    coordinates: np.ndarray  # the ranks, or the standardised values
+
+    @property
+    def tied(self) -> bool:
+        return len(self.counts) < len(self.ranks)
+
+    @cached_property
+    def midranks(self) -> np.ndarray:
+        """Ranks in which tied rows share their mean."""
+        if not self.tied:
+            return self.ranks.astype(np.float64)
+        return (self.counts.cumsum() - (self.counts + 1) / 2)[self.levels]
+
+
+def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column:
+    """Transform a field. Its ties are broken by a generator that follows from the seed, salt and pattern."""
+    values = _number_categories(field.values) if field.nominal else field.values
+    n = len(values)
+    order = values.argsort()
+    ascending = values[order]
+    steps = np.zeros(n, np.int32)
+    (ascending[1:] != ascending[:-1]).cumsum(dtype=np.int32, out=steps[1:])
+    levels = np.empty(n, np.int32)
+    levels[order] = steps
+    pattern = digest(levels)
+
+    rng = None
+    if steps[-1] < n - 1:
+        rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
+        order = (levels.astype(np.int64) * n + rng.permutation(n)).argsort()
+    ranks = np.empty(n, whole_numbers(n))
+    ranks[order] = np.arange(n, dtype=ranks.dtype)
+    coordinates = _standardized(ascending, rng)[ranks] if standardize and steps[-1] else ranks
+    key = (field.key, standardize, seed, salt)
+    return Column(key, field.nominal, levels, np.bincount(steps), pattern, ranks, coordinates)
+
+
+def _number_categories(values: np.ndarray) -> np.ndarray:
+    """Number categories from the rarest, in an order that follows neither their names nor the rows'."""
+    _, first, codes, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
+    appearance = first.argsort().argsort()
+    lot = np.random.default_rng(int.from_bytes(digest(appearance[codes])[:8])).permutation(len(counts))
+    return np.lexsort((lot[appearance], counts)).argsort()[codes]
+
+
+def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    """Sorted values at unit variance. Given a generator, ties are parted without passing the next value.
+
+    Only differences enter the statistic, so the origin is put where it costs the fewest digits.
+    """
+    if ascending.dtype.kind == "f":
+        values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
+    else:
+        wide = ascending.astype(np.uint64)
+        values = (wide - wide[0]).astype(np.float64)
+    values -= values[len(values) // 2]
+    values /= values.std()
+    if rng is not None:
+        distinct, counts = np.unique(values, return_counts=True)
+        room = np.minimum(np.diff(distinct, append=np.inf) / 2, JITTER)
+        values = np.sort(values + room.repeat(counts) * rng.random(len(values)))
+    return values

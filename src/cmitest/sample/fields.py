@@ -1,0 +1,116 @@
+"""Reading one column of the user's data as numbers or categories."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+MAX_ROWS = 5_000_000
+FEW_LEVELS = 20  # text with no more levels than this is never taken for mangled numbers
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+_TIMES = {"date", "datetime", "datetime64"}
+
+
+@dataclass(eq=False)
+class Field:
+    label: Any
+    values: np.ndarray  # numbers, or a code for each category
+    missing: np.ndarray | None  # None if no value is missing
+    nominal: bool
+
+    @cached_property
+    def key(self) -> tuple[bytes, str, bool]:
+        """Identifies the values."""
+        return digest(self.values), self.values.dtype.str, self.nominal
+
+    def rows(self, kept: np.ndarray) -> "Field":
+        return Field(self.label, self.values[kept], None, self.nominal)
+
+
+def digest(array: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(array).data).digest()
+
+
+def read_field(label: Any, data: Any, categorical: bool) -> Field:
+    """Read a Series or a 1-D array. `categorical` says that the user has named it as such."""
+    if len(data) > MAX_ROWS:
+        raise ValueError(f"{len(data):,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
+    dtype = data.dtype
+    if dtype.kind == "c":
+        raise ValueError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and not np.ma.isMaskedArray(data):
+        values = data if isinstance(data, np.ndarray) else data.values
+        field = Field(label, values, None, categorical or dtype.kind == "b")
+    else:
+        field = _read_other(label, pd.Series(data), categorical)
+    if field.values.dtype.kind == "f":
+        field.values = np.asarray(field.values, np.float64)
+        if not np.isfinite(field.values).all():
+            if np.isinf(field.values).any():
+                raise ValueError(f"Column {label!r} contains infinity. Replace those values or drop their rows.")
+            field.missing = np.isnan(field.values)
+    return field
+
+
+def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
+    """Nullable, Arrow-backed, time, categorical, text and object columns."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy()
+        return Field(label, codes, _mask(codes < 0), categorical or not series.cat.ordered)
+    content = infer_dtype(series) if series.dtype.kind == "O" else None
+    if series.dtype.kind == "f" or (content in _NUMBERS and content != "integer"):
+        return Field(label, series.astype("Float64").to_numpy(np.float64, na_value=np.nan), None, categorical)
+    if content == "integer":
+        series = pd.Series(pd.array(series.to_numpy()))
+    if content in _TIMES or series.dtype.kind == "M":
+        series = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
+    if series.dtype.kind == "m":
+        ticks = series.to_numpy(na_value=np.timedelta64(0, "ns")).view(np.int64)
+        return Field(label, ticks, _mask(series.isna().to_numpy()), categorical)
+    if series.dtype.kind in "iu":
+        integers = series.to_numpy(f"{series.dtype.kind}8", na_value=0)
+        return Field(label, integers, _mask(series.isna().to_numpy()), categorical)
+    try:
+        codes, levels = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise ValueError(f"Column {label!r} holds lists or the like. Give each of their items a column.") from None
+    if not categorical:
+        _check_text(label, levels, int((codes >= 0).sum()))
+    return Field(label, codes, _mask(codes < 0), True)
+
+
+def _mask(missing: np.ndarray) -> np.ndarray | None:
+    return missing if missing.any() else None
+
+
+def looks_numeric(texts: Any) -> np.ndarray:
+    """Which texts are numbers in some notation, such as 1,5 or 1 200."""
+    pattern = r"\s*[-+\N{MINUS SIGN}(]?[$€£]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%$€£)]?\s*"
+    return pd.Series(texts, dtype=object).map(str).astype(object).str.fullmatch(pattern).to_numpy(bool)
+
+
+def _check_text(label: Any, levels: pd.Index, n: int) -> None:
+    """Refuse text that is unlikely to be categories."""
+    mostly_distinct = len(levels) > max(n // 2, FEW_LEVELS // 2)
+    if not mostly_distinct and len(levels) <= FEW_LEVELS:
+        return
+    numeric = looks_numeric(levels[:1000])
+    if numeric.mean() > 0.8:
+        odd = f", beside {levels[int(numeric.argmin())]!r}" if not numeric.all() else ""
+        cause = (
+            f"They look like numbers stored as text ({levels[int(numeric.argmax())]!r}{odd}), perhaps "
+            "with decimal commas or a mark for missing values. Convert them to numbers"
+        )
+    elif mostly_distinct:
+        cause = "They look like identifiers or free text. Leave the column out"
+    else:
+        return
+    raise ValueError(
+        f"Column {label!r} has {len(levels)} distinct text values in {n} rows. {cause}, "
+        "or name it as categorical if they really are categories."
+    )

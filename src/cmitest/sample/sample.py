@@ -1,0 +1,69 @@
+"""From the fields of a question to the columns that are tested."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from cmitest.memo import Memo
+from cmitest.options import Options
+from cmitest.sample.columns import Column, make_column
+from cmitest.sample.fields import Field
+from cmitest.sample.questions import Question
+
+MIN_ROWS = 4
+
+Sample = Question[Column]
+
+
+def complete_rows(question: Question[Field], nan_policy: str) -> Question[Field]:
+    """The rows in which no used value is missing."""
+    fields = question.x + question.y + question.z
+    gaps = [(field.label, field.missing) for field in fields if field.missing is not None]
+    if gaps and nan_policy == "raise":
+        label, missing = gaps[0]
+        raise ValueError(
+            f"Column {label!r} has missing values (NaN) in {missing.sum()} of {len(missing)} rows. "
+            "Fill them, or set nan_policy='omit' to drop those rows."
+        )
+    if gaps:
+        kept = ~np.logical_or.reduce([missing for _, missing in gaps])
+        question = Question(*(tuple(field.rows(kept) for field in role) for role in question))
+    if (n := len(question.x[0].values)) < MIN_ROWS:
+        cause = f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
+        raise ValueError(f"There are {n} usable rows{cause}. A test needs at least {MIN_ROWS}, and dozens to be of use.")
+    return question
+
+
+def make_sample(question: Question[Field], options: Options, memo: Memo) -> Sample:
+    """Transform complete fields. Constant columns are left out, and the rest put in an order of their own."""
+    standardize = options.transform == "standardize"
+    seen: Counter[bytes] = Counter()
+
+    def transform(field: Field, salt: int) -> Column:
+        key = (field.key, standardize, options.seed, salt)
+        return memo.get(key, partial(make_column, field, *key[1:]), 48 * len(field.values))
+
+    def role(fields: tuple[Field, ...]) -> tuple[Column, ...]:
+        columns = []
+        for field, column in sorted(((field, transform(field, 0)) for field in fields), key=_precedence):
+            if len(column.counts) > 1:
+                # Columns that are tied alike must not have their ties broken alike.
+                columns.append(transform(field, seen[column.pattern]) if column.tied else column)
+                seen[column.pattern] += 1
+        return tuple(columns)
+
+    z = role(question.z)
+    return Question(role(question.x), role(question.y), z)
+
+
+def _precedence(pair: tuple[Field, Column]) -> tuple[bytes, bool, float]:
+    column = pair[1]
+    return column.pattern, column.nominal, column.coordinates[column.ranks.argmax()]
+
+
+def coordinates(sample: Sample) -> list[np.ndarray]:
+    """X, Y and Z as `[column, row]` arrays."""
+    stacked = np.array([column.coordinates for role in sample for column in role])
+    a, b = len(sample.x), len(sample.x) + len(sample.y)
+    return [stacked[:a], stacked[a:b], stacked[b:]]

@@ -1,0 +1,68 @@
+"""Where work runs: how many threads to use here, and whether joblib has been given a cluster."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import joblib
+from joblib.parallel import get_active_backend
+
+_cores = cache(joblib.cpu_count)  # it reads the container's quota, which takes longer than a small test
+
+
+class Workers(NamedTuple):
+    threads: int = 1
+    cluster: Any = None  # a Dask client
+
+
+def find_workers(n_jobs: int | None) -> Workers:
+    """Read `n_jobs` as joblib does. Inside another pool's worker, "all cores" means one."""
+    if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, -1 for all cores, or None; got {n_jobs!r}.")
+    backend, configured = get_active_backend()
+    n_jobs = n_jobs or configured or 1
+    nested = backend.nesting_level or _in_dask_worker()
+    if n_jobs > 0:
+        threads = int(n_jobs)
+    else:
+        threads = 1 if nested else max(1, _cores() + 1 + int(n_jobs))
+    return Workers(threads, None if nested or n_jobs == 1 else getattr(backend, "client", None))
+
+
+def _in_dask_worker() -> bool:
+    worker = sys.modules.get("distributed.worker")
+    return worker is not None and hasattr(worker.thread_state, "execution_state")
+
+
+def cluster_size(cluster: Any) -> int:
+    return max(1, sum(cluster.nthreads().values()))
+
+
+def send(cluster: Any, payload: Any) -> Any:
+    """Send something to the cluster once, and return a handle that tasks can take as an argument.
+
+    Data that joblib scatters by itself dies with the worker that holds it, and the call then
+    hangs. The result of a task is recomputed instead, from the scheduler's copy.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return cluster.submit(_Parcel(payload).open, pure=False)
+
+
+class _Parcel:
+    """Hides a payload from Dask, which would search lists and tuples for tasks."""
+
+    def __init__(self, payload: Any) -> None:
+        self.payload = payload
+
+    def open(self) -> Any:
+        return self.payload
+
+
+def run_remotely(task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]) -> Iterator[Any]:
+    """The results of `task(payload, first, last)` for each range, in order."""
+    parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")
+    return parallel(joblib.delayed(task)(handle, *bounds) for bounds in arguments)

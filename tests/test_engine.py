@@ -1,0 +1,84 @@
+"""Every path through the engine against the oracle."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cmitest.engine.batch import Engine
+from cmitest.engine.single import estimate
+from cmitest.engine.space import CEILINGS
+from cmitest.null.neighbours import find_neighbours
+from tests import naive
+
+KINDS = ["int16", "int32", "spaced int16", "spaced int32", "normal", "heavy tails", "clumps"]
+EDGES = [4, 63, 64, 65, 123, 124, 125, 127, 128, 129, 255, 256, 257, 700]
+
+
+def points(kind, width, n, rng):
+    values = rng.normal(size=(width, n)) + rng.uniform(0, 2) * rng.normal(size=n)
+    if kind.endswith(("16", "32")):
+        dtype = np.dtype(kind.split()[-1])
+        ranks = values.argsort().argsort()
+        # Spaced ranks run right up to the limit of the dtype.
+        return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(dtype)
+    if kind == "heavy tails":
+        values = np.exp(3 * values)
+    if kind == "clumps":
+        values = values.round() + 1e-7 * rng.random(values.shape)
+    return values / values.std(axis=1, keepdims=True)
+
+
+@st.composite
+def problems(draw):
+    n = draw(st.sampled_from(EDGES) | st.integers(4, 300))
+    dx, dy, dz = draw(st.integers(1, 3)), draw(st.integers(1, 2)), draw(st.integers(0, 4))
+    k = draw(st.integers(1, n - 1) | st.sampled_from([1, n - 1, 1 + n // 5]))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    return (*np.split(points(draw(st.sampled_from(KINDS)), dx + dy + dz, n, rng), [dx, dx + dy]), k, rng)
+
+
+@given(problems(), st.sampled_from([1, 2, 63, 64, 65, 101, 128, 129]), st.integers(1, 3))
+def test_batch_matches_oracle(problem, count, threads):
+    x, y, z, k, rng = problem
+    n = x.shape[1]
+    donors = rng.integers(n, size=(count, n)) if len(z) else rng.random((count, n)).argsort()
+    donors[0] = np.arange(n)
+    values = Engine(x, y, z, k).statistics(donors.astype(np.int32), threads)
+    for lane in {0, count // 2, min(63, count - 1), count - 1}:
+        assert values[lane] == pytest.approx(naive.statistic(x[:, donors[lane]], y, z, k), abs=1e-9)
+
+
+@given(problems(), st.integers(1, 3))
+def test_single_matches_oracle(problem, threads):
+    x, y, z, k, _ = problem
+    assert estimate(x, y, z, k, threads) == pytest.approx(naive.statistic(x, y, z, k), abs=1e-9)
+
+
+@given(problems(), st.integers(2, 9))
+def test_neighbours_are_the_nearest(problem, count):
+    x = problem[0] if problem[0].dtype != np.int32 else problem[0] // 8
+    count = min(count, x.shape[1])
+    found = find_neighbours(x, count, 0, 2)
+    distances = naive.distances(x)
+    assert (found.sizes == count).all()
+    assert all(len(set(rows)) == count for rows in found.rows)
+    listed = np.take_along_axis(distances, found.rows, axis=1)
+    assert (np.sort(listed) == np.sort(distances)[:, :count]).all()
+
+
+@pytest.mark.parametrize("kind", ["int16", "normal", "clumps"])
+@pytest.mark.parametrize(("dz", "k"), [(0, 3), (0, 900), (2, 3), (2, 900)])
+def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
+    n = 4500  # more than 64 blocks, so the upper level of boxes is used
+    x, y, z = np.split(points(kind, 2 + dz, n, rng), [1, 2])
+    donors = rng.random((5, n)).argsort().astype(np.int32)
+    expected = [estimate(x[:, rows], y, z, k, 2) for rows in donors]
+    assert Engine(x, y, z, k).statistics(donors, 2).tolist() == expected
+
+
+def test_batches_and_threads_change_nothing(rng):
+    x, y, z = np.split(points("int16", 4, 900, rng), [1, 2])
+    engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 900), dtype=np.int32)
+    parts = [engine.statistics(part, 3) for part in np.split(donors, [7, 90])]
+    assert np.concatenate(parts).tolist() == engine.statistics(donors, 1).tolist()
