@@ -44,7 +44,7 @@ def test_batch_matches_oracle(problem, count, threads):
     n = x.shape[1]
     donors = rng.integers(n, size=(count, n)) if len(z) else rng.random((count, n)).argsort()
     donors[0] = np.arange(n)
-    values = Engine(x, y, z, k).statistics(donors.astype(np.int32), threads)
+    values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads)
     for lane in {0, count // 2, min(63, count - 1), count - 1}:
         assert values[lane] == pytest.approx(naive.statistic(x[:, donors[lane]], y, z, k), abs=1e-9)
 
@@ -74,11 +74,11 @@ def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
     x, y, z = np.split(points(kind, 2 + dz, n, rng), [1, 2])
     donors = rng.random((5, n)).argsort().astype(np.int32)
     expected = [estimate(x[:, rows], y, z, k, 2) for rows in donors]
-    assert Engine(x, y, z, k).statistics(donors, 2).tolist() == expected
+    assert Engine(x, y, z, k).statistics(donors[:, None], 2).tolist() == expected
 
 
 def test_batches_and_threads_change_nothing(rng):
     x, y, z = np.split(points("int16", 4, 900, rng), [1, 2])
-    engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 900), dtype=np.int32)
+    engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 1, 900), dtype=np.int32)
     parts = [engine.statistics(part, 3) for part in np.split(donors, [7, 90])]
     assert np.concatenate(parts).tolist() == engine.statistics(donors, 1).tolist()

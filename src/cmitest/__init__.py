@@ -3,5 +3,6 @@
 from cmitest.arrays import cmi, cmi_test
 from cmitest.result import CMIResult
 from cmitest.tester import CMITest
+from cmitest.timeseries import transfer_entropy
 
-__all__ = ["CMIResult", "CMITest", "cmi", "cmi_test"]
+__all__ = ["CMIResult", "CMITest", "cmi", "cmi_test", "transfer_entropy"]

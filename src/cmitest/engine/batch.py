@@ -42,9 +42,9 @@ class Engine:
     def statistics(
         self, donors: np.ndarray, threads: int = 1, report: Callable[[float], None] | None = None
     ) -> np.ndarray:
-        """The statistic when each row takes the X of row `donors[surrogate, row]`.
+        """The statistic when each row takes the X of row `donors[surrogate, column, row]`.
 
-        With no Z, each surrogate must be a permutation.
+        One column of donors serves all of X. With no Z there must be just one, and a permutation.
         """
         space, n, k, count = self.space, self.n, self.k, len(donors)
         lanes, psi, has_z = padded(count), digammas(n), self.x_space is None
@@ -74,9 +74,10 @@ def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarr
         for row in range(np.uint64(first), np.uint64(last)):
             place = np.uint64(places[row])
             for column in range(len(x)):
+                source = min(column, donors.shape[1] - 1)
                 for lane in range(LANES):
                     surrogate = np.uint64(min(tile * LANES + lane, len(donors) - 1))
-                    xs[tile, place, column, lane] = x[column, np.uint32(donors[surrogate, row])]
+                    xs[tile, place, column, lane] = x[column, np.uint32(donors[surrogate, source, row])]
 
 
 @kernel
@@ -86,7 +87,7 @@ def _follow_x(
     """File each radius under the value of X that its row took."""
     for row in range(len(places)):
         for lane in range(len(donors)):
-            by_value[np.uint32(x_places[np.uint32(donors[lane, row])]), lane] = radii[np.uint32(places[row]), lane]
+            by_value[np.uint32(x_places[np.uint32(donors[lane, 0, row])]), lane] = radii[np.uint32(places[row]), lane]
 
 
 @step

@@ -10,7 +10,7 @@ from numba import njit
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba's cache watches only the file that defines a function, not those of its callees.
-_SOURCES = sorted(Path(__file__).parents[1].glob("[en]*/*.py"))  # engine/ and null/
+_SOURCES = sorted(Path(__file__).parents[1].glob("[en]*/**/*.py"))  # engine/ and null/
 _EDITION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 

@@ -1,7 +1,7 @@
 """A Numba type for 64 numbers at once, and its operations.
 
 These are generic LLVM vectors, which LLVM splits into whatever registers the CPU has, so one
-source gives the same answers everywhere. Vectors take `+ - * & << >> < <= ==`, with a vector of
+source gives the same answers everywhere. Vectors take `+ - * / << >> < <= ==`, with a vector of
 the same type or a scalar on the right. A comparison gives a mask: a vector of booleans.
 """
 
@@ -110,7 +110,8 @@ def _choice(symbol: str) -> Callable[..., Any]:
 
 for _function, _name in [
     (operator.add, "add"), (operator.iadd, "add"), (operator.sub, "sub"), (operator.mul, "mul"),
-    (operator.and_, "and_"), (operator.lshift, "shl"), (operator.rshift, "ashr"),
+    (operator.truediv, "div"),
+    (operator.lshift, "shl"), (operator.rshift, "ashr"),
 ]:  # fmt: skip
     _define_operator(_function, _instruction(_name))
 for _function, _name in [(operator.lt, "<"), (operator.le, "<="), (operator.eq, "==")]:

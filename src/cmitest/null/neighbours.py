@@ -1,5 +1,6 @@
 """Each row's nearest rows, among which it may take an X."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,23 +12,28 @@ from cmitest.engine.threads import spread
 from cmitest.null.random import below, word_at
 
 MAX_ENTRIES = 500_000_000
-GRID = 1 << 28  # the steps across the widest coordinate, where they are rounded
+GRID = 1 << 28  # the most steps across a coordinate, where they are rounded
 FAR = GRID + 1  # the distance between two cells
 
 
 class Neighbours(NamedTuple):
-    rows: np.ndarray  # [row, slot]
+    rows: np.ndarray  # [row, slot]; spare slots hold the row itself
     sizes: np.ndarray  # the slots in use: fewer only in a cell with few rows
 
 
-def on_grid(coordinates: np.ndarray, cells: np.ndarray | None) -> np.ndarray:
-    """Round `[coordinate, row]` to whole numbers, and add coordinates that keep different cells `FAR` apart."""
+def on_grid(coordinates: np.ndarray, cells: np.ndarray | None, ties: np.ndarray | None = None) -> np.ndarray:
+    """Round `[coordinate, row]` to whole numbers, and add coordinates that keep different cells `FAR` apart.
+
+    `ties` gives each row a rank that is too fine to matter, except among rows that coincide.
+    """
     shifted = coordinates - coordinates.min(axis=1, keepdims=True)
-    points = (shifted * (GRID / shifted.max())).astype(np.int32)
-    if cells is None:
-        return points
-    digits = np.arange(int(cells.max()).bit_length())[:, None]
-    return np.concatenate(((cells >> digits & 1).astype(np.int32) * FAR, points))
+    parts = [(shifted * (GRID / 2.0 ** math.frexp(shifted.max())[1])).astype(np.int32)]
+    if ties is not None:
+        parts.append(ties[None].astype(np.int32))
+    if cells is not None:
+        digits = np.arange(int(cells.max()).bit_length())[:, None]
+        parts.append((cells >> digits & 1).astype(np.int32) * FAR)
+    return np.concatenate(parts)
 
 
 def find_neighbours(points: np.ndarray, count: int, seed: int, threads: int) -> Neighbours:
@@ -65,4 +71,6 @@ def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first:
                 found.rows[row, filled] = space.order[ball.places[i]]
                 filled += 1
         found.sizes[row] = filled
+        for slot in range(filled, wanted):
+            found.rows[row, slot] = row
         reach = radius + 3 * stride(radius)

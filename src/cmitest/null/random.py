@@ -5,7 +5,7 @@ Each surrogate has a stream of its own, so it is the same whoever draws it, in w
 
 import numpy as np
 
-from cmitest.engine.jit import inline
+from cmitest.engine.jit import inline, step
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -34,3 +34,12 @@ def below(word: np.uint64, limit: int) -> np.uint64:
 def also_below(word: np.uint64, limit: int) -> np.uint64:
     """Another, independent of the first."""
     return below(word << _HALF, limit)
+
+
+@step
+def permute(stream: np.uint64, out: np.ndarray) -> None:
+    """Fill `out` with a random permutation, from the upper halves of the stream's first words."""
+    for i in range(len(out)):
+        pick = below(word_at(stream, i), i + 1)
+        out[i] = out[pick]
+        out[pick] = i

@@ -1,22 +1,25 @@
 """Drawing surrogates. A shuffle says whose X each row takes, and knows nothing of the statistic."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from cmitest.engine.jit import kernel
 from cmitest.null.neighbours import Neighbours
-from cmitest.null.random import also_below, below, word_at
+from cmitest.null.random import also_below, permute, word_at
 
 
-class Shuffle(Protocol):
+class Shuffle(ABC):
+    width = 1  # columns of donors: one, unless the columns of X move apart
+
+    @abstractmethod
     def draw(self, first: int, donors: np.ndarray) -> None:
-        """Fill `donors[surrogate, row]` with the surrogates numbered from `first`."""
+        """Fill `donors[surrogate, column, row]` with the surrogates numbered from `first`."""
 
 
 @dataclass
-class LocalShuffle:
+class LocalShuffle(Shuffle):
     """Algorithm 1 of Runge (2018)."""
 
     neighbours: Neighbours
@@ -24,18 +27,53 @@ class LocalShuffle:
 
     def draw(self, first: int, donors: np.ndarray) -> None:
         n, slots = self.neighbours.rows.shape
-        scratch = np.empty(n, np.uint32), np.empty(n, np.uint8), np.empty(slots + 1, np.uint32)
+        scratch = np.empty(n, np.int32), np.empty(n, np.uint8), np.empty(slots + 1, np.uint32)
         _take_from_neighbours(self.neighbours, self.seed, first, donors, *scratch)
 
 
 @dataclass
-class FreeShuffle:
+class FreeShuffle(Shuffle):
     """Every permutation is equally likely."""
 
     seed: int
 
     def draw(self, first: int, donors: np.ndarray) -> None:
         _permute(self.seed, first, donors)
+
+
+class KeepLots(Shuffle):
+    """Ranks each surrogate of a tied X afresh, with the ties broken by the lot that each row drew for the data.
+
+    The noise of tie-breaking is then common to the data and its surrogates, and costs less power.
+    """
+
+    def __init__(self, shuffle: Shuffle, levels: np.ndarray, ranks: np.ndarray, lots: np.ndarray) -> None:
+        self.shuffle, self.levels = shuffle, levels
+        self.by_rank, self.by_lot = (order.argsort().astype(np.int32) for order in (ranks, lots))
+
+    def draw(self, first: int, donors: np.ndarray) -> None:
+        self.shuffle.draw(first, donors)
+        _rank_afresh(self.levels, self.by_rank, self.by_lot, donors, np.empty(self.levels[self.by_rank[-1]] + 2, np.uint32))
+
+
+@kernel
+def _rank_afresh(
+    levels: np.ndarray, by_rank: np.ndarray, by_lot: np.ndarray, donors: np.ndarray, next_rank: np.ndarray
+) -> None:
+    for surrogate in range(len(donors)):
+        taken = donors[surrogate, 0]
+        for level in range(len(next_rank)):
+            next_rank[level] = 0
+        for row in range(len(taken)):
+            taken[row] = levels[np.uint32(taken[row])]
+            next_rank[np.uint32(taken[row] + 1)] += 1
+        for level in range(1, len(next_rank)):
+            next_rank[level] += next_rank[level - 1]
+        for lot in range(len(taken)):
+            row = np.uint32(by_lot[lot])
+            level = np.uint32(taken[row])
+            taken[row] = by_rank[next_rank[level]]
+            next_rank[level] += 1
 
 
 @kernel
@@ -46,12 +84,11 @@ def _take_from_neighbours(
     n = len(visits)
     for surrogate in range(len(donors)):
         stream = word_at(seed, first + surrogate)
+        permute(stream, visits)
         for row in range(n):
-            pick = below(word_at(stream, row), row + 1)
-            visits[row], free[row] = visits[pick], 1
-            visits[pick] = row
+            free[row] = 1
         for visit in range(n):
-            row, n_free = visits[visit], np.uint64(0)
+            row, n_free = np.uint32(visits[visit]), np.uint64(0)
             for slot in range(neighbours.sizes[row]):
                 other = np.uint32(neighbours.rows[row, slot])
                 choices[n_free] = other
@@ -60,14 +97,10 @@ def _take_from_neighbours(
             any_one = np.uint32(neighbours.rows[row, also_below(word, neighbours.sizes[row])])
             choices[n_free] = any_one  # which is the choice if none is free
             donor = choices[also_below(word, n_free)]
-            donors[surrogate, row], free[donor] = donor, 0
+            donors[surrogate, 0, row], free[donor] = donor, 0
 
 
 @kernel
 def _permute(seed: int, first: int, donors: np.ndarray) -> None:
     for surrogate in range(len(donors)):
-        stream = word_at(seed, first + surrogate)
-        for row in range(donors.shape[1]):
-            pick = below(word_at(stream, row), row + 1)
-            donors[surrogate, row] = donors[surrogate, pick]
-            donors[surrogate, pick] = row
+        permute(word_at(seed, first + surrogate), donors[surrogate, 0])

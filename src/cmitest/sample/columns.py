@@ -19,6 +19,7 @@ class Column:
     counts: np.ndarray  # the rows at each level
     pattern: bytes  # a digest of `levels`, so the same after any increasing function or renaming
     ranks: np.ndarray  # from 0, with ties broken at random
+    lots: np.ndarray | None  # a permutation, whose lower numbers won the ties; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
 
     @property
@@ -26,11 +27,11 @@ class Column:
         return len(self.counts) < len(self.ranks)
 
     @cached_property
-    def midranks(self) -> np.ndarray:
-        """Ranks in which tied rows share their mean."""
+    def doubled_midranks(self) -> np.ndarray:
+        """Twice the ranks, with tied rows sharing their mean."""
         if not self.tied:
-            return self.ranks.astype(np.float64)
-        return (self.counts.cumsum() - (self.counts + 1) / 2)[self.levels]
+            return 2 * self.levels
+        return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
 
 
 def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column:
@@ -45,15 +46,16 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
     levels[order] = steps
     pattern = digest(levels)
 
-    rng = None
+    rng = lots = None
     if steps[-1] < n - 1:
         rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
-        order = (levels.astype(np.int64) * n + rng.permutation(n)).argsort()
+        lots = rng.permutation(n)
+        order = (levels.astype(np.int64) * n + lots).argsort()
     ranks = np.empty(n, whole_numbers(n))
     ranks[order] = np.arange(n, dtype=ranks.dtype)
     coordinates = _standardized(ascending, rng)[ranks] if standardize and steps[-1] else ranks
     key = (field.key, standardize, seed, salt)
-    return Column(key, field.nominal, levels, np.bincount(steps), pattern, ranks, coordinates)
+    return Column(key, field.nominal, levels, np.bincount(steps), pattern, ranks, lots, coordinates)
 
 
 def _number_categories(values: np.ndarray) -> np.ndarray:

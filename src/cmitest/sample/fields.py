@@ -28,8 +28,9 @@ class Field:
         """Identifies the values."""
         return digest(self.values), self.values.dtype.str, self.nominal
 
-    def rows(self, kept: np.ndarray) -> "Field":
-        return Field(self.label, self.values[kept], None, self.nominal)
+    def rows(self, kept: np.ndarray | slice) -> "Field":
+        missing = None if self.missing is None else _mask(self.missing[kept])
+        return Field(self.label, self.values[kept], missing, self.nominal)
 
 
 def digest(array: np.ndarray) -> bytes:

@@ -39,7 +39,7 @@ class Table:
     def question(self, x: Any, y: Any, z: Any = None) -> Question[Hashable]:
         """Check the labels of a question."""
         question = Question(self._known(x, "x"), self._known(y, "y"), self._known(z, "z conditioning set"))
-        _check_widths(*map(len, question))
+        check_widths(*map(len, question))
         used = question.x + question.y + question.z
         if len(set(used)) < len(used):
             label = Counter(used).most_common(1)[0][0]
@@ -94,10 +94,12 @@ class Table:
         return self._fields[label]
 
 
-def fields_of_arrays(x: Any, y: Any, z: Any, categorical: Any = None) -> Question[Field]:
+def fields_of_arrays(
+    x: Any, y: Any, z: Any, categorical: Any = None, role_names: tuple[str, str, str] = ("x", "y", "z")
+) -> Question[Field]:
     """Read arrays whose rows are samples. `categorical` names a role, as "z", or a column, as "z[1]"."""
-    roles = {role: _columns(role, data) for role, data in zip("xyz", (x, y, z), strict=True)}
-    _check_widths(*map(len, roles.values()))
+    roles = {role: _columns(role, data) for role, data in zip(role_names, (x, y, z), strict=True)}
+    check_widths(*map(len, roles.values()))
     lengths = {role: len(columns[0][1]) for role, columns in roles.items() if columns}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{role} has {n}" for role, n in lengths.items())
@@ -106,7 +108,7 @@ def fields_of_arrays(x: Any, y: Any, z: Any, categorical: Any = None) -> Questio
         categorical = () if categorical is None else (categorical,)
     named = set(categorical)
     names = [name for role, columns in roles.items() for aliases, _ in columns for name in aliases]
-    if unknown := named.difference(names, "xyz"):
+    if unknown := named.difference(names, role_names):
         raise ValueError(f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}.")
     return Question(*(
         tuple(read_field(aliases[0], data, not named.isdisjoint(aliases)) for aliases, data in columns)
@@ -127,15 +129,15 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     if array.dtype.kind in "US":  # NumPy would turn the numbers and NaNs of a mixed list into text
         array = np.asarray(data, object)
     if array.ndim == 1:
-        return [((role, f"{role}[0]"), array)] if len(array) or role != "z" else []
+        return [((role, f"{role}[0]"), array)] if len(array) else []
     if array.ndim != 2:
         raise ValueError(f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}.")
-    _check_widths(1, 1, array.shape[1] - 2)
+    check_widths(1, 1, array.shape[1] - 2)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     return [((f"{role}[{i}]", role), column) for i, column in enumerate(array.T)]
 
 
-def _check_widths(x: int, y: int, z: int) -> None:
+def check_widths(x: int, y: int, z: int) -> None:
     if not x or not y:
         raise ValueError(f"{'Y' if x else 'X'} is empty. Give it at least one column.")
     if x + y + z > MAX_COLUMNS:

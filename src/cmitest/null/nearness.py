@@ -1,0 +1,68 @@
+"""The coordinates in which rows count as near, for the local and the guided shuffle."""
+
+import numpy as np
+
+from cmitest.null.guide.fit import Fit
+from cmitest.null.neighbours import find_neighbours, on_grid
+from cmitest.sample.columns import Column
+
+MAX_Z = 8  # columns of Z kept beside the guide: more would only blur the match
+MAX_GUIDES = 3  # coordinates for the location of an X of several columns, and as many for its spread
+TOLERANCE = 0.11  # the mismatch in location to allow, in noise standard deviations, up to 400 rows
+SPREAD_WEIGHT = 0.3
+
+
+def cells(z: tuple[Column, ...]) -> np.ndarray | None:
+    """A number for each combination of the categorical columns."""
+    cell = None
+    for column in z:
+        if column.nominal:
+            combined = column.levels if cell is None else cell * len(column.counts) + column.levels
+            cell = np.unique(combined, return_inverse=True)[1]
+    return cell
+
+
+def plain_points(z: tuple[Column, ...]) -> np.ndarray:
+    """Z as the statistic sees it, with categories kept apart."""
+    cell = cells(z)
+    points = np.array([column.coordinates for column in z if not column.nominal] or [z[0].ranks])
+    return points if cell is None else on_grid(points, cell)
+
+
+def guided_points(z: tuple[Column, ...], fit: Fit, count: int, seed: int, threads: int) -> np.ndarray:
+    """The quantiles of Z, and where X lies and how it scatters."""
+    n, cell = len(z[0].ranks), cells(z)
+    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[:MAX_Z]
+    quantiles = np.array([z[i].doubled_midranks for i in kept]) / (2 * n)
+    location = fit.location[: fit.n_x] / fit.noise[: fit.n_x]
+    ties = z[kept[0]].ranks if z[kept[0]].tied else None
+    if fit.missed is not None:
+        plain = find_neighbours(on_grid(quantiles, cell, ties), count, seed, threads).rows
+        location = location + _allowance(fit, location, plain)
+    guides = [_strongest(location)]
+    if fit.spread is not None:
+        guides.append(SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x]))
+    radius = 0.5 * (count / n) ** (1 / (len(kept) + 1))  # of a neighbourhood in the quantiles
+    weight = radius / TOLERANCE * max(n / 400, 1) ** 0.25  # so that the bias keeps pace with the noise
+    return on_grid(np.concatenate((quantiles, *(weight * guide for guide in guides))), cell, ties)
+
+
+def _allowance(fit: Fit, location: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    """Where a rough fit misses the location of X, a row's own Y tells which way.
+
+    The null holds Y fixed, so the neighbourhoods may depend on it. Nothing is missed between
+    rows that are alike in Z, so the allowance is capped by how the fit varies among them.
+    """
+    assert fit.missed is not None
+    hint = np.einsum("yx,yn->xn", fit.missed, fit.residuals[fit.n_x :] / fit.noise[fit.n_x :])
+    size = np.abs(fit.missed).max(axis=0)[:, None]
+    variation = ((location[:, plain] - location[:, :, None]) ** 2).mean(axis=2)
+    return hint / (hint.std(axis=1, keepdims=True) + 1e-30) * np.minimum(size, variation)
+
+
+def _strongest(guides: np.ndarray) -> np.ndarray:
+    """A few coordinates that keep most of the variation: each further one dilutes the match on the rest."""
+    if len(guides) <= MAX_GUIDES:
+        return guides
+    directions = np.linalg.eigh(np.cov(guides))[1][:, -MAX_GUIDES:]
+    return np.einsum("gd,gn->dn", directions, guides)
