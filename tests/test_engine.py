@@ -21,7 +21,9 @@ def points(kind, width, n, rng):
         dtype = np.dtype(kind.split()[-1])
         ranks = values.argsort().argsort()
         # Spaced ranks run right up to the limit of the dtype.
-        return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(dtype)
+        return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(
+            dtype
+        )
     if kind == "heavy tails":
         values = np.exp(3 * values)
     if kind == "clumps":
@@ -57,11 +59,10 @@ def test_single_matches_oracle(problem, threads):
 
 @given(problems(), st.integers(2, 9))
 def test_neighbours_are_the_nearest(problem, count):
-    x = problem[0] if problem[0].dtype != np.int32 else problem[0] // 8
+    x = problem[0]
     count = min(count, x.shape[1])
-    found = find_neighbours(x, count, 0, 2)
+    found = find_neighbours(x, np.full(x.shape[1], count, np.int32), 0, 2)
     distances = naive.distances(x)
-    assert (found.sizes == count).all()
     assert all(len(set(rows)) == count for rows in found.rows)
     listed = np.take_along_axis(distances, found.rows, axis=1)
     assert (np.sort(listed) == np.sort(distances)[:, :count]).all()

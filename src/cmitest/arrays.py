@@ -4,13 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cmitest.engine.single import estimate
-from cmitest.memo import Memo
+from cmitest.procedure import measure
 from cmitest.result import CMIResult
 from cmitest.sample.questions import fields_of_arrays
-from cmitest.sample.sample import complete_rows, coordinates, make_sample
 from cmitest.tester import CMITest
-from cmitest.workers import find_workers
 
 
 def cmi_test(x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None, **options: Any) -> CMIResult:
@@ -43,10 +40,7 @@ def cmi(
     >>> round(cmi(a, 0.6 * a + 0.8 * b), 1)  # -log(0.8) is 0.22
     0.2
     """
-    options = CMITest(k, transform, random_seed=random_seed, nan_policy=nan_policy)._options()
-    question = complete_rows(fields_of_arrays(x, y, z, categorical), nan_policy)
-    count = options.neighbours(len(question.x[0].values))
-    sample = make_sample(question, options, Memo())
-    if not sample.x or not sample.y:
-        return 0.0
-    return estimate(*coordinates(sample), count, find_workers(n_jobs).threads)
+    options, memo, workers, _ = CMITest(
+        k, transform, n_jobs, random_seed=random_seed, nan_policy=nan_policy
+    )._setting()
+    return measure(fields_of_arrays(x, y, z, categorical), options, memo, workers)

@@ -1,8 +1,8 @@
 """Many questions on one table."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,63 +14,83 @@ from cmitest.procedure import answer
 from cmitest.progress import Progress
 from cmitest.sample.fields import Field
 from cmitest.sample.questions import Question, Table
-from cmitest.workers import Workers, cluster_size, run_remotely, send
+from cmitest.workers import ALONE, Workers, cluster_size, run_remotely, send
 
-Row = tuple[float, float, int, str | None]  # the statistic, the p-value, the rows used, the reason
-
-SMALL = 1e9  # rows squared times shuffles, below which a test ends soon enough to have one thread to itself
+SMALL = 2e9  # rows squared times shuffles, below which a test ends soon enough to have one thread to itself
 
 
-def answer_many(
-    table: Table, asked: Iterable[Any], options: Options, workers: Workers, progress: bool | None
+class Row(NamedTuple):
+    statistic: float = np.nan
+    pvalue: float = np.nan
+    n_samples: int = 0
+    reason: str | None = None
+
+
+def answer_table(
+    table: Table, asked: Iterable[Any], options: Options, memo: Memo, workers: Workers, progress: bool | None
 ) -> pd.DataFrame:
+    from scipy.stats import false_discovery_control  # slow to import, and only needed here
+
     labels = [_labels(table, question) for question in asked]
-    batch = _Batch([_read(table, question) for question in labels], options)
-    count = len(labels)
+    rows = answer_all([_read(table, question) for question in labels], options, memo, workers, progress)
+    results = pd.DataFrame(
+        [(*question, *row) for question, row in zip(labels, rows, strict=True)],
+        columns=[*Question._fields, *Row._fields],
+    ).astype({"statistic": float, "pvalue": float, "n_samples": int})
+    pvalues = results["pvalue"].dropna()
+    results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
+    return results
+
+
+def answer_all(
+    questions: Sequence[Question[Field] | str],
+    options: Options,
+    memo: Memo,
+    workers: Workers,
+    progress: bool | None,
+) -> list[Row]:
+    """Answer each question. Text in place of one is the reason that it could not be read."""
+    batch, count = _Batch(questions, options, memo), len(questions)
+    n = max((len(question.x[0].values) for question in questions if not isinstance(question, str)), default=0)
+    rows = [Row()] * count
     with Progress(count, "tests", progress) as bar:
-        if workers.cluster:
+        if workers.cluster and count > 1:
             size = 1 + min(count // (4 * cluster_size(workers.cluster)), 50)
-            ranges = ((first, min(first + size, count)) for first in range(0, count, size))
-            rows = []
-            for part in run_remotely(_Batch.rows, send(workers.cluster, batch), ranges):
-                rows += part
+            ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
+            parts = run_remotely(_Batch.rows, send(workers.cluster, batch), ranges)
+            for part, (first, last) in zip(parts, ranges, strict=True):
+                rows[first:last] = part
                 bar.advance(len(part))
-        elif count >= workers.threads and table.n_rows**2 * options.n_shuffle <= SMALL:
-            rows = [_failure("")] * count
+        elif count >= workers.threads and n * n * options.n_shuffle <= SMALL:
 
             def work(first: int, last: int) -> None:
                 rows[first:last] = batch.rows(first, last)
 
-            spread(work, count, float(count), workers.threads, lambda share: bar.advance(share * count))
+            spread(work, count, count, workers.threads, lambda share: bar.advance(share * count))
         else:
-            rows = []
             for index in range(count):
-                rows += batch.rows(index, index + 1, workers)
+                rows[index] = batch.row(questions[index], workers)
                 bar.advance(1)
-    return _tabulate(labels, rows)
+    return rows
 
 
 @dataclass
 class _Batch:
-    questions: list[Question[Field] | str]  # or why one cannot be read
+    questions: Sequence[Question[Field] | str]
     options: Options
-    memo: Memo = field(default_factory=Memo)
+    memo: Memo
 
-    def rows(self, first: int, last: int, workers: Workers = Workers()) -> list[Row]:  # noqa: B008
-        return [self._row(question, workers) for question in self.questions[first:last]]
+    def rows(self, first: int, last: int) -> list[Row]:
+        return [self.row(question, ALONE) for question in self.questions[first:last]]
 
-    def _row(self, question: Question[Field] | str, workers: Workers) -> Row:
+    def row(self, question: Question[Field] | str, workers: Workers) -> Row:
         if isinstance(question, str):
-            return _failure(question)
+            return Row(reason=question)
         try:
             result = answer(question, self.options, self.memo, workers)
         except ValueError as error:
-            return _failure(str(error))
-        return result.statistic, result.pvalue, result.n_samples, None
-
-
-def _failure(reason: str) -> Row:
-    return np.nan, np.nan, 0, reason
+            return Row(reason=str(error))
+        return Row(result.statistic, result.pvalue, result.n_samples)
 
 
 def _labels(table: Table, question: Any) -> Question[Hashable]:
@@ -84,15 +104,3 @@ def _read(table: Table, labels: Question[Hashable]) -> Question[Field] | str:
         return table.fields(table.question(*map(list, labels)))
     except ValueError as error:
         return str(error)
-
-
-def _tabulate(labels: list[Question[Hashable]], rows: list[Row]) -> pd.DataFrame:
-    from scipy.stats import false_discovery_control  # slow to import, and only needed here
-
-    results = pd.DataFrame(
-        [(*question, *row) for question, row in zip(labels, rows, strict=True)],
-        columns=["x", "y", "z", "statistic", "pvalue", "n_samples", "reason"],
-    ).astype({"statistic": float, "pvalue": float, "n_samples": int})
-    pvalues = results["pvalue"].dropna()
-    results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
-    return results

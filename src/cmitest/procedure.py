@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from cmitest.engine.batch import Engine
+from cmitest.engine.single import estimate
 from cmitest.engine.threads import spread
 from cmitest.engine.vector import LANES
 from cmitest.memo import Memo
@@ -18,25 +19,35 @@ from cmitest.progress import Progress
 from cmitest.result import CMIResult
 from cmitest.sample.fields import Field
 from cmitest.sample.questions import Question
-from cmitest.sample.sample import complete_rows, coordinates, make_sample
+from cmitest.sample.sample import Sample, complete_rows, coordinates, make_sample, precedence
 from cmitest.workers import Workers, cluster_size, run_remotely, send
 
 WORTH_A_CLUSTER = 500_000  # rows times shuffles
 
 
+def measure(question: Question[Field], options: Options, memo: Memo, workers: Workers) -> float:
+    """The estimate alone."""
+    sample, _, k = _prepare(question, options, memo)
+    return estimate(*coordinates(sample), k, workers.threads) if sample.x and sample.y else 0.0
+
+
 def answer(
-    question: Question[Field], options: Options, memo: Memo, workers: Workers, progress: bool | None = False
-) -> CMIResult:
-    question = complete_rows(question, options.nan_policy)
-    n = len(question.x[0].values)
-    k = options.neighbours(n)
-    sample = make_sample(question, options, memo)
+    question: Question[Field], options: Options, memo: Memo, workers: Workers,
+    progress: bool | None = False, either_way: bool = False,
+) -> CMIResult:  # fmt: skip
+    """The test. With `either_way`, the data decides which of X and Y is shuffled, so their order does not matter."""
+    sample, n, k = _prepare(question, options, memo)
     if not sample.x or not sample.y:  # a constant is independent of everything
         return CMIResult(0.0, 1.0, np.zeros(options.n_shuffle), n, k)
+    if either_way:
+        x, y = sorted(sample[:2], key=lambda role: (len(role), [precedence(column) for column in role]))
+        sample = Question(x, y, sample.z)
 
     def test() -> CMIResult:
         with Progress(options.n_shuffle, "shuffles", progress) as bar:
-            job = _Job(Engine(*coordinates(sample), k), choose_shuffle(sample, options, memo, workers.threads))
+            job = _Job(
+                Engine(*coordinates(sample), k), choose_shuffle(sample, options, memo, workers.threads)
+            )
             if workers.cluster and n * options.n_shuffle >= WORTH_A_CLUSTER:
                 batches = _on_cluster(job, options, workers, bar)
             else:
@@ -48,6 +59,14 @@ def answer(
     return memo.get(key, test, 8 * options.n_shuffle)
 
 
+def _prepare(question: Question[Field], options: Options, memo: Memo) -> tuple[Sample, int, int]:
+    """The sample, its number of rows, and k as a count."""
+    question = complete_rows(question, options.nan_policy)
+    n = len(question.x[0].values)
+    k = options.neighbours(n)
+    return make_sample(question, options, memo), n, k
+
+
 @dataclass
 class _Job:
     """Gives the statistics of a range of surrogates. Number 0 is the data itself."""
@@ -57,10 +76,14 @@ class _Job:
 
     def statistics(self, first: int, last: int, threads: int = 1, bar: Progress | None = None) -> np.ndarray:
         donors = np.empty((last - first, self.shuffle.width, self.engine.n), np.int32)
-        spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads)
+        spread(
+            lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads
+        )
         if first == 0:
             donors[0] = np.arange(self.engine.n)
-        return self.engine.statistics(donors, threads, bar and (lambda share: bar.advance(share * len(donors))))
+        return self.engine.statistics(
+            donors, threads, bar and (lambda share: bar.advance(share * len(donors)))
+        )
 
 
 def _ranges(options: Options, size: int) -> Iterator[tuple[int, int]]:

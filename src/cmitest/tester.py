@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cmitest.many import answer_many
+from cmitest.many import answer_table
 from cmitest.memo import Memo
 from cmitest.options import Options, definite_seed
 from cmitest.procedure import answer
 from cmitest.result import CMIResult
 from cmitest.sample.fields import Field
 from cmitest.sample.questions import Question, Table
-from cmitest.workers import find_workers
+from cmitest.workers import Workers, find_workers
 
 
 class CMITest:
@@ -107,12 +107,15 @@ class CMITest:
         `n_samples`, and `reason`, which says why a question could not be answered.
         """
         table = Table(df, self.categorical)
-        return answer_many(table, questions, self._options(), find_workers(self.n_jobs), self.progress)
+        return answer_table(table, questions, *self._setting())
 
     def _answer(self, question: Question[Field]) -> CMIResult:
+        return answer(question, *self._setting())
+
+    def _setting(self) -> tuple[Options, Memo, Workers, bool | None]:
         # Only a fixed seed can ask the same thing twice.
         memo = self._memo if isinstance(self.random_seed, Integral) else Memo()
-        return answer(question, self._options(), memo, find_workers(self.n_jobs), self.progress)
+        return self._options(), memo, find_workers(self.n_jobs), self.progress
 
     def _options(self) -> Options:
         return Options(
@@ -128,5 +131,9 @@ class CMITest:
 
     def __repr__(self) -> str:
         defaults = {name: p.default for name, p in inspect.signature(CMITest).parameters.items()}
-        changed = (f"{name}={getattr(self, name)!r}" for name in defaults if repr(getattr(self, name)) != repr(defaults[name]))
+        changed = (
+            f"{name}={getattr(self, name)!r}"
+            for name in defaults
+            if repr(getattr(self, name)) != repr(defaults[name])
+        )
         return f"CMITest({', '.join(changed)})"

@@ -18,6 +18,9 @@ class Workers(NamedTuple):
     cluster: Any = None  # a Dask client
 
 
+ALONE = Workers()
+
+
 def find_workers(n_jobs: int | None) -> Workers:
     """Read `n_jobs` as joblib does. Inside another pool's worker, "all cores" means one."""
     if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -62,7 +65,9 @@ class _Parcel:
         return self.payload
 
 
-def run_remotely(task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]) -> Iterator[Any]:
+def run_remotely(
+    task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]
+) -> Iterator[Any]:
     """The results of `task(payload, first, last)` for each range, in order."""
     parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")
     return parallel(joblib.delayed(task)(handle, *bounds) for bounds in arguments)

@@ -154,7 +154,13 @@ def collect(space: Space, ball: Ball, distances: np.ndarray, size: int, low: int
 
 @step
 def add_digammas(
-    space: Space, ball: Ball, distances: np.ndarray, size: int, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray
+    space: Space,
+    ball: Ball,
+    distances: np.ndarray,
+    size: int,
+    radii: np.ndarray,
+    psi: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """For each radius, add `psi[the number of distances below it]` to its sum."""
     least = most = radii[0]

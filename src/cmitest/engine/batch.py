@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.ball import Ball, add_digammas, bracket, collect, count_below, make_ball, reach_out, stride
+from cmitest.engine.ball import (
+    Ball,
+    add_digammas,
+    bracket,
+    collect,
+    count_below,
+    make_ball,
+    reach_out,
+    stride,
+)
 from cmitest.engine.digamma import UNIT, digammas
 from cmitest.engine.jit import kernel, step
 from cmitest.engine.lanes import Scratch, count_within, kth_distances, make_scratch
@@ -54,7 +63,19 @@ class Engine:
 
         def work(first: int, last: int) -> np.ndarray:
             sums = np.zeros((3, count), np.int64)
-            _sum_rows(xs, space, has_z, k, psi, make_ball(space), make_scratch(space), radii, Sums(*sums), first, last)
+            _sum_rows(
+                xs,
+                space,
+                has_z,
+                k,
+                psi,
+                make_ball(space),
+                make_scratch(space),
+                radii,
+                Sums(*sums),
+                first,
+                last,
+            )
             return sums
 
         candidates = n * (k / n) ** 0.7
@@ -68,7 +89,9 @@ class Engine:
 
 
 @kernel
-def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarray, first: int, last: int) -> None:
+def _lay_out(
+    x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarray, first: int, last: int
+) -> None:
     """Fill `xs[tile, place, column, lane]`. Spare lanes repeat the last surrogate."""
     for tile in range(len(xs)):
         for row in range(np.uint64(first), np.uint64(last)):
@@ -87,7 +110,9 @@ def _follow_x(
     """File each radius under the value of X that its row took."""
     for row in range(len(places)):
         for lane in range(len(donors)):
-            by_value[np.uint32(x_places[np.uint32(donors[lane, 0, row])]), lane] = radii[np.uint32(places[row]), lane]
+            by_value[np.uint32(x_places[np.uint32(donors[lane, 0, row])]), lane] = radii[
+                np.uint32(places[row]), lane
+            ]
 
 
 @step
@@ -133,7 +158,9 @@ def _sum_rows(
             count = collect(space, ball, ball.boxed, size, np.int64(0), most)
             for tile in range(len(xs)):
                 start = tile * LANES
-                store(ball.full, size, count_within(xs[tile], ball, count, place, load(radii, (place, start))))
+                store(
+                    ball.full, size, count_within(xs[tile], ball, count, place, load(radii, (place, start)))
+                )
                 for lane in range(min(LANES, n_surrogates - start)):
                     sums.xz[start + lane] += psi[ball.full[size + lane]]
         needed = count_below(ball.full, size, most)

@@ -62,7 +62,9 @@ def _distance(xs: np.ndarray, centre: Vector, place: int, other: int, least: int
 
 
 @step
-def _bisect(table: np.ndarray, size: int, rank: Vector, low: Vector, n_bits: int) -> tuple[Vector, Vector, Vector]:
+def _bisect(
+    table: np.ndarray, size: int, rank: Vector, low: Vector, n_bits: int
+) -> tuple[Vector, Vector, Vector]:
     """Each lane's value of the given rank, known to lie within `n_bits` above `low`.
 
     Also returns how many values are below it, and how many equal it. The table is padded to fours.
@@ -85,7 +87,9 @@ def _bisect(table: np.ndarray, size: int, rank: Vector, low: Vector, n_bits: int
 
 
 @inline
-def _bin(xs: np.ndarray, ball: Ball, size: int, place: int, low: Vector, shift: int, keys: np.ndarray) -> None:
+def _bin(
+    xs: np.ndarray, ball: Ball, size: int, place: int, low: Vector, shift: int, keys: np.ndarray
+) -> None:
     """Put each distance in one of 256 bins of width `2**shift` from `low` up, numbered from -128."""
     centre = load(xs, (place, 0, 0))
     for i in range(size):

@@ -123,7 +123,9 @@ def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> in
 
 
 @step
-def _partition(columns: np.ndarray, column: int, order: np.ndarray, left: int, right: int, middle: int) -> None:
+def _partition(
+    columns: np.ndarray, column: int, order: np.ndarray, left: int, right: int, middle: int
+) -> None:
     """Hoare's selection: put the rows with the smaller values before `middle`."""
     while left < right:
         pivot = columns[column, order[middle]]

@@ -11,8 +11,28 @@ from cmitest.null.random import also_below, below, permute, word_at
 from cmitest.null.shuffles import Shuffle
 from cmitest.sample.columns import Column
 
-FEWEST_BLOCKS = 4
-LOSS = 0.05  # the share of the null's variance that the cuts between blocks may lose
+FEWEST_BLOCKS = 3
+NEGLIGIBLE = 1.05  # an inflation that rows shuffled singly can ignore
+LOSS = 0.02  # the share of the null's variance that the cuts between blocks may lose
+
+
+def shared_memory(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """At each lag from 1, the product of the autocorrelations of two groups of `[series, time]`."""
+    n = first.shape[1]
+    lags = np.arange(1, n // FEWEST_BLOCKS + 1)
+    series = np.concatenate((first, second), dtype=np.float64)
+    series -= series.mean(axis=1, keepdims=True)
+    series = np.array([series, np.abs(series)])  # calm and wild spells are memory too
+    series -= series.mean(axis=2, keepdims=True)
+    covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 1 << (n + len(lags)).bit_length())) ** 2)
+    correlations = np.abs(covariances[..., lags]) / (covariances[..., :1] + 1e-30)
+    correlations[correlations**2 * n < 4 + 3 * np.log(lags)] = 0  # no more than chance
+    return (correlations[:, : len(first)].max(axis=1) * correlations[:, len(first) :].max(axis=1)).max(axis=0)
+
+
+def inflation(memory: np.ndarray) -> float:
+    """How much shared memory inflates the variance of a covariance."""
+    return float(1 + 2 * memory.sum())
 
 
 def block_length(fit: Fit) -> int:
@@ -20,18 +40,11 @@ def block_length(fit: Fit) -> int:
 
     Shuffling single rows is sound as long as either of them is free of memory.
     """
-    n = fit.residuals.shape[1]
-    lags = np.arange(1, n // FEWEST_BLOCKS + 1)
-    series = np.array([fit.residuals, np.abs(fit.residuals)], np.float64)  # calm and wild spells are memory too
-    series -= series.mean(axis=2, keepdims=True)
-    covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 1 << (2 * n).bit_length() - 1)) ** 2)
-    correlations = np.abs(covariances[..., lags]) / (covariances[..., :1] + 1e-30)
-    correlations[correlations**2 * n < 4 + 3 * np.log(lags)] = 0  # no more than chance
-    shared = (correlations[:, : fit.n_x].max(axis=1) * correlations[:, fit.n_x :].max(axis=1)).max(axis=0)
-    inflation = 1 + 2 * shared.sum()
-    if inflation < 1 + LOSS:
+    memory = shared_memory(fit.residuals[: fit.n_x], fit.residuals[fit.n_x :])
+    if inflation(memory) < NEGLIGIBLE:
         return 1
-    return int(min(2 * (lags * shared).sum() / (LOSS * inflation) + 2, len(lags)))
+    moment = 2 * (memory * np.arange(1, len(memory) + 1)).sum()
+    return int(min(moment / (LOSS * inflation(memory)) + 2, len(memory)))
 
 
 @dataclass

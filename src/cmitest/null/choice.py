@@ -1,36 +1,47 @@
 """Which shuffle a sample gets."""
 
-from dataclasses import replace
+import numpy as np
 
 from cmitest.memo import Memo
-from cmitest.null.blocks import BlockShuffle, ResidualShuffle, block_length
+from cmitest.null.blocks import BlockShuffle, ResidualShuffle, block_length, inflation, shared_memory
 from cmitest.null.guide.fit import Fit, fit_guide
-from cmitest.null.nearness import guided_points, plain_points
-from cmitest.null.neighbours import find_neighbours
+from cmitest.null.nearness import guided_neighbours, plain_neighbours
 from cmitest.null.shuffles import FreeShuffle, KeepLots, LocalShuffle, Shuffle
 from cmitest.options import Options
+from cmitest.sample.categories import cells
+from cmitest.sample.columns import untied
 from cmitest.sample.sample import Sample
+
+CHANCE_SHARE = 0.6  # of the memory that X has in common with Z; the rest is taken to be Z's effect
 
 
 def choose_shuffle(sample: Sample, options: Options, memo: Memo, threads: int) -> Shuffle:
     fit = None
     if options.shuffle == "blocks":
-        fit = fit_guide(sample)
-        if (length := block_length(fit)) > 1:
-            return _shuffle_blocks(sample, fit, BlockShuffle(length, options.seed))
+        length = options.block_length or block_length(fit := fit_guide(sample))
+        if length > 1:
+            return _shuffle_blocks(sample, length, options)
     shuffle = _shuffle_rows(sample, options, fit, memo, threads)
     x, *others = sample.x
     if x.lots is None or others or options.shuffle == "local" or options.transform == "standardize":
         return shuffle
-    return KeepLots(shuffle, x.levels, x.ranks, x.lots)
+    return KeepLots(shuffle, x, cells(sample.z))
 
 
-def _shuffle_blocks(sample: Sample, fit: Fit, blocks: Shuffle) -> Shuffle:
+def _shuffle_blocks(sample: Sample, length: int, options: Options) -> Shuffle:
+    if 2 * length > len(sample.x[0].ranks):
+        raise ValueError(f"Blocks of {length} leave too few to shuffle. Use at most half of the rows.")
     if not sample.z:
-        return blocks
-    if fit.n_x > len(sample.x):  # a category needs one residual, not one for each level
-        fit = fit_guide(sample._replace(x=tuple(replace(column, nominal=False) for column in sample.x)))
-    return ResidualShuffle(blocks, sample.x, fit)
+        return BlockShuffle(length, options.seed)
+    # Slow series follow each other by chance, so the fit is made again with a higher bar.
+    x = tuple(map(untied, sample.x))
+    memory = shared_memory(
+        *(np.array([column.doubled_midranks for column in role]) for role in (sample.x, sample.z))
+    )
+    fit = fit_guide(sample._replace(x=x), inflation(CHANCE_SHARE * memory))
+    return ResidualShuffle(
+        BlockShuffle(options.block_length or max(length, block_length(fit)), options.seed), x, fit
+    )
 
 
 def _shuffle_rows(sample: Sample, options: Options, fit: Fit | None, memo: Memo, threads: int) -> Shuffle:
@@ -39,8 +50,7 @@ def _shuffle_rows(sample: Sample, options: Options, fit: Fit | None, memo: Memo,
         return FreeShuffle(seed)
     if options.shuffle == "local" or all(column.nominal for column in z):
         key = (count, *(column.key for column in z))
-        neighbours = memo.get(key, lambda: find_neighbours(plain_points(z), count, seed, threads), 4 * n * (count + 1))
+        neighbours = memo.get(key, lambda: plain_neighbours(z, count, seed, threads), 4 * n * (count + 1))
     else:
-        points = guided_points(z, fit or fit_guide(sample), count, seed, threads)
-        neighbours = find_neighbours(points, count, seed, threads)
+        neighbours = guided_neighbours(z, fit or fit_guide(sample), count, seed, threads)
     return LocalShuffle(neighbours, seed)

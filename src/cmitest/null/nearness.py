@@ -1,9 +1,10 @@
-"""The coordinates in which rows count as near, for the local and the guided shuffle."""
+"""Which rows count as near, for the local and the guided shuffle."""
 
 import numpy as np
 
 from cmitest.null.guide.fit import Fit
-from cmitest.null.neighbours import find_neighbours, on_grid
+from cmitest.null.neighbours import Neighbours, find_neighbours, on_grid
+from cmitest.sample.categories import cells
 from cmitest.sample.columns import Column
 
 MAX_Z = 8  # columns of Z kept beside the guide: more would only blur the match
@@ -12,39 +13,46 @@ TOLERANCE = 0.11  # the mismatch in location to allow, in noise standard deviati
 SPREAD_WEIGHT = 0.3
 
 
-def cells(z: tuple[Column, ...]) -> np.ndarray | None:
-    """A number for each combination of the categorical columns."""
-    cell = None
-    for column in z:
-        if column.nominal:
-            combined = column.levels if cell is None else cell * len(column.counts) + column.levels
-            cell = np.unique(combined, return_inverse=True)[1]
-    return cell
-
-
-def plain_points(z: tuple[Column, ...]) -> np.ndarray:
-    """Z as the statistic sees it, with categories kept apart."""
+def plain_neighbours(z: tuple[Column, ...], count: int, seed: int, threads: int) -> Neighbours:
+    """Near in Z as the statistic sees it, and within the same categories."""
     cell = cells(z)
     points = np.array([column.coordinates for column in z if not column.nominal] or [z[0].ranks])
-    return points if cell is None else on_grid(points, cell)
+    return find_neighbours(
+        points if cell is None else on_grid(points, cell), _sizes(z, cell, count), seed, threads
+    )
 
 
-def guided_points(z: tuple[Column, ...], fit: Fit, count: int, seed: int, threads: int) -> np.ndarray:
-    """The quantiles of Z, and where X lies and how it scatters."""
+def guided_neighbours(z: tuple[Column, ...], fit: Fit, count: int, seed: int, threads: int) -> Neighbours:
+    """Near in the quantiles of Z, in where X lies and in how it scatters, and within the same categories."""
     n, cell = len(z[0].ranks), cells(z)
-    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[:MAX_Z]
+    sizes = _sizes(z, cell, count)
+    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[
+        :MAX_Z
+    ]
     quantiles = np.array([z[i].doubled_midranks for i in kept]) / (2 * n)
     location = fit.location[: fit.n_x] / fit.noise[: fit.n_x]
     ties = z[kept[0]].ranks if z[kept[0]].tied else None
     if fit.missed is not None:
-        plain = find_neighbours(on_grid(quantiles, cell, ties), count, seed, threads).rows
+        plain = find_neighbours(on_grid(quantiles, cell, ties), sizes, seed, threads).rows
         location = location + _allowance(fit, location, plain)
     guides = [_strongest(location)]
     if fit.spread is not None:
-        guides.append(SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x]))
+        guides.append(
+            SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x])
+        )
     radius = 0.5 * (count / n) ** (1 / (len(kept) + 1))  # of a neighbourhood in the quantiles
     weight = radius / TOLERANCE * max(n / 400, 1) ** 0.25  # so that the bias keeps pace with the noise
-    return on_grid(np.concatenate((quantiles, *(weight * guide for guide in guides))), cell, ties)
+    points = np.concatenate((quantiles, *(weight * guide for guide in guides)))
+    return find_neighbours(on_grid(points, cell, ties), sizes, seed, threads)
+
+
+def _sizes(z: tuple[Column, ...], cell: np.ndarray | None, count: int) -> np.ndarray:
+    """How many neighbours each row has. In a rare category, most rows are not near in the other columns."""
+    if cell is None:
+        return np.full(len(z[0].ranks), count, np.int32)
+    rows = np.bincount(cell)
+    room = rows if all(column.nominal for column in z) else 1 + rows // 4
+    return np.minimum(room, count).astype(np.int32)[cell]
 
 
 def _allowance(fit: Fit, location: np.ndarray, plain: np.ndarray) -> np.ndarray:

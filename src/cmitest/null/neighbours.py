@@ -36,15 +36,15 @@ def on_grid(coordinates: np.ndarray, cells: np.ndarray | None, ties: np.ndarray 
     return np.concatenate(parts)
 
 
-def find_neighbours(points: np.ndarray, count: int, seed: int, threads: int) -> Neighbours:
-    """The `count` nearest rows of each row in the maximum norm, itself included. Ties are drawn by lot."""
-    n = points.shape[1]
+def find_neighbours(points: np.ndarray, sizes: np.ndarray, seed: int, threads: int) -> Neighbours:
+    """The `sizes[row]` nearest rows of each row in the maximum norm, itself included. Ties are drawn by lot."""
+    n, count = len(sizes), int(sizes.max())
     if n * count > MAX_ENTRIES:
-        raise ValueError(f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.")
+        raise ValueError(
+            f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual."
+        )
     space = make_space(points, len(points))
-    if points.dtype == np.int32:
-        space = space._replace(ceiling=FAR)
-    found = Neighbours(np.empty((n, count), np.int32), np.empty(n, np.int32))
+    found = Neighbours(np.empty((n, count), np.int32), sizes)
     spread(
         lambda first, last: _list_nearest(space, make_ball(space), seed, found, first, last),
         n, search_time(space, count), threads,
@@ -54,11 +54,13 @@ def find_neighbours(points: np.ndarray, count: int, seed: int, threads: int) -> 
 
 @kernel
 def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first: int, last: int) -> None:
-    wanted, reach = found.rows.shape[1], space.ceiling
+    reach = space.ceiling
     for place in range(first, last):
+        row = space.order[place]
+        wanted = np.int64(found.sizes[row])
         size, radius = kth_distance(space, ball, place, wanted - 1, reach)
         count = collect(space, ball, ball.full, size, np.int64(0), radius + 1)
-        row, tied = space.order[place], 0
+        tied = 0
         for i in range(count):
             tied += ball.near[i] == radius
         spare, filled = wanted - (count - tied), 0
@@ -70,7 +72,6 @@ def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first:
             if chosen:
                 found.rows[row, filled] = space.order[ball.places[i]]
                 filled += 1
-        found.sizes[row] = filled
-        for slot in range(filled, wanted):
+        for slot in range(filled, found.rows.shape[1]):
             found.rows[row, slot] = row
-        reach = radius + 3 * stride(radius)
+        reach = radius + 3 * stride(radius) if radius else reach

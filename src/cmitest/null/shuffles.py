@@ -8,6 +8,7 @@ import numpy as np
 from cmitest.engine.jit import kernel
 from cmitest.null.neighbours import Neighbours
 from cmitest.null.random import also_below, permute, word_at
+from cmitest.sample.columns import Column
 
 
 class Shuffle(ABC):
@@ -47,13 +48,18 @@ class KeepLots(Shuffle):
     The noise of tie-breaking is then common to the data and its surrogates, and costs less power.
     """
 
-    def __init__(self, shuffle: Shuffle, levels: np.ndarray, ranks: np.ndarray, lots: np.ndarray) -> None:
-        self.shuffle, self.levels = shuffle, levels
-        self.by_rank, self.by_lot = (order.argsort().astype(np.int32) for order in (ranks, lots))
+    def __init__(self, shuffle: Shuffle, x: Column, cells: np.ndarray | None) -> None:
+        assert x.lots is not None
+        self.shuffle, self.levels = shuffle, x.levels
+        if cells is not None:  # X is ranked within each cell
+            self.levels = np.unique(cells * len(x.counts) + x.levels, return_inverse=True)[1].astype(np.int32)
+        self.by_lot = x.lots.argsort().astype(np.int32)
+        self.by_rank = (self.levels * np.int64(len(x.lots)) + x.lots).argsort().astype(np.int32)
 
     def draw(self, first: int, donors: np.ndarray) -> None:
         self.shuffle.draw(first, donors)
-        _rank_afresh(self.levels, self.by_rank, self.by_lot, donors, np.empty(self.levels[self.by_rank[-1]] + 2, np.uint32))
+        next_rank = np.empty(self.levels[self.by_rank[-1]] + 2, np.uint32)
+        _rank_afresh(self.levels, self.by_rank, self.by_lot, donors, next_rank)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Transforming one column: its levels, its ranks, and the coordinates that the engine takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,11 +51,23 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
         rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
         lots = rng.permutation(n)
         order = (levels.astype(np.int64) * n + lots).argsort()
-    ranks = np.empty(n, whole_numbers(n))
-    ranks[order] = np.arange(n, dtype=ranks.dtype)
+    ranks = ranks_from(order)
     coordinates = _standardized(ascending, rng)[ranks] if standardize and steps[-1] else ranks
     key = (field.key, standardize, seed, salt)
     return Column(key, field.nominal, levels, np.bincount(steps), pattern, ranks, lots, coordinates)
+
+
+def untied(column: Column) -> Column:
+    """The column as its ranks alone describe it."""
+    levels = column.ranks.astype(np.int32)
+    return replace(column, nominal=False, levels=levels, counts=np.ones(len(levels), np.int64), lots=None)
+
+
+def ranks_from(order: np.ndarray) -> np.ndarray:
+    """The inverse of an `argsort`."""
+    ranks = np.empty(len(order), whole_numbers(len(order)))
+    ranks[order] = np.arange(len(order), dtype=ranks.dtype)
+    return ranks
 
 
 def _number_categories(values: np.ndarray) -> np.ndarray:
@@ -72,7 +84,9 @@ def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.
     Only differences enter the statistic, so the origin is put where it costs the fewest digits.
     """
     if ascending.dtype.kind == "f":
-        values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
+        values = np.ldexp(
+            ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1]
+        )  # exact, and cannot overflow
     else:
         wide = ascending.astype(np.uint64)
         values = (wide - wide[0]).astype(np.float64)

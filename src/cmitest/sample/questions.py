@@ -28,9 +28,10 @@ class Table:
 
     def __init__(self, df: pd.DataFrame, categorical: Any = None) -> None:
         if not isinstance(df, pd.DataFrame):
-            raise ValueError(f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test.")
+            raise ValueError(
+                f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test."
+            )
         self._df = df
-        self.n_rows = len(df)
         self._labels = df.columns.tolist()
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
@@ -43,7 +44,9 @@ class Table:
         used = question.x + question.y + question.z
         if len(set(used)) < len(used):
             label = Counter(used).most_common(1)[0][0]
-            roles = " and ".join(role for role, labels in zip("XYZ", question, strict=True) if label in labels)
+            roles = " and ".join(
+                role for role, labels in zip("XYZ", question, strict=True) if label in labels
+            )
             raise ValueError(f"Column {label!r} is in both {roles}. Give each column one role.")
         return question
 
@@ -61,7 +64,9 @@ class Table:
         try:
             return tuple(dict.fromkeys(given))
         except TypeError:
-            raise ValueError(f"Expected a column label, or a set or flat list of them; got {given!r}.") from None
+            raise ValueError(
+                f"Expected a column label, or a set or flat list of them; got {given!r}."
+            ) from None
 
     def _has(self, label: Any) -> bool:
         try:
@@ -87,9 +92,13 @@ class Table:
     def _field(self, label: Hashable) -> Field:
         if label not in self._fields:
             if len(self._places) < len(self._labels) and self._labels.count(label) > 1:
-                raise ValueError(f"The label {label!r} occurs more than once in the DataFrame. Rename its columns.")
+                raise ValueError(
+                    f"The label {label!r} occurs more than once in the DataFrame. Rename its columns."
+                )
             plain = isinstance(label, str) and len(self._places) == len(self._labels)
-            series = self._df[label] if plain else self._df.iloc[:, self._places[label]]  # the first is quicker
+            series = (
+                self._df[label] if plain else self._df.iloc[:, self._places[label]]
+            )  # the first is quicker
             self._fields[label] = read_field(label, series, label in self._categorical)
         return self._fields[label]
 
@@ -109,7 +118,9 @@ def fields_of_arrays(
     named = set(categorical)
     names = [name for role, columns in roles.items() for aliases, _ in columns for name in aliases]
     if unknown := named.difference(names, role_names):
-        raise ValueError(f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}.")
+        raise ValueError(
+            f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}."
+        )
     return Question(*(
         tuple(read_field(aliases[0], data, not named.isdisjoint(aliases)) for aliases, data in columns)
         for columns in roles.values()
@@ -131,7 +142,9 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     if array.ndim == 1:
         return [((role, f"{role}[0]"), array)] if len(array) else []
     if array.ndim != 2:
-        raise ValueError(f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}.")
+        raise ValueError(
+            f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}."
+        )
     check_widths(1, 1, array.shape[1] - 2)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     return [((f"{role}[{i}]", role), column) for i, column in enumerate(array.T)]
@@ -150,3 +163,11 @@ def check_widths(x: int, y: int, z: int) -> None:
 def _listed(labels: Iterable[Hashable], most: int = 12) -> str:
     shown = [repr(label) for label in labels]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def column_numbers(given: Any, width: int) -> tuple[int, ...]:
+    """One number, several or None, as places in an array of `width` columns."""
+    numbers = () if given is None else tuple(given) if isinstance(given, Iterable) else (given,)
+    if not all(isinstance(number, int | np.integer) and 0 <= number < width for number in numbers):
+        raise ValueError(f"Expected column numbers from 0 to {width - 1}; got {given!r}.")
+    return tuple(dict.fromkeys(map(int, numbers)))

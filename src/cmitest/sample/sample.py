@@ -7,6 +7,7 @@ import numpy as np
 
 from cmitest.memo import Memo
 from cmitest.options import Options
+from cmitest.sample.categories import cells, in_order_of, within_cells
 from cmitest.sample.columns import Column, make_column
 from cmitest.sample.fields import Field
 from cmitest.sample.questions import Question
@@ -30,8 +31,12 @@ def complete_rows(question: Question[Field], nan_policy: str) -> Question[Field]
         kept = ~np.logical_or.reduce([missing for _, missing in gaps])
         question = Question(*(tuple(field.rows(kept) for field in role) for role in question))
     if (n := len(question.x[0].values)) < MIN_ROWS:
-        cause = f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
-        raise ValueError(f"There are {n} usable rows{cause}. A test needs at least {MIN_ROWS}, and dozens to be of use.")
+        cause = (
+            f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
+        )
+        raise ValueError(
+            f"There are {n} usable rows{cause}. A test needs at least {MIN_ROWS}, and dozens to be of use."
+        )
     return question
 
 
@@ -46,7 +51,9 @@ def make_sample(question: Question[Field], options: Options, memo: Memo) -> Samp
 
     def role(fields: tuple[Field, ...]) -> tuple[Column, ...]:
         columns = []
-        for field, column in sorted(((field, transform(field, 0)) for field in fields), key=_precedence):
+        for field, column in sorted(
+            ((field, transform(field, 0)) for field in fields), key=lambda pair: precedence(pair[1])
+        ):
             if len(column.counts) > 1:
                 # Columns that are tied alike must not have their ties broken alike.
                 columns.append(transform(field, seen[column.pattern]) if column.tied else column)
@@ -54,11 +61,14 @@ def make_sample(question: Question[Field], options: Options, memo: Memo) -> Samp
         return tuple(columns)
 
     z = role(question.z)
-    return Question(role(question.x), role(question.y), z)
+    x, y = (tuple(in_order_of(column, z) for column in role(fields)) for fields in question[:2])
+    if (cell := cells(z)) is not None:
+        x, y = (tuple(within_cells(column, cell) for column in columns) for columns in (x, y))
+    return Question(x, y, z)
 
 
-def _precedence(pair: tuple[Field, Column]) -> tuple[bytes, bool, float]:
-    column = pair[1]
+def precedence(column: Column) -> tuple[bytes, bool, float]:
+    """An order of columns that follows from their values, and survives any change of scale."""
     return column.pattern, column.nominal, column.coordinates[column.ranks.argmax()]
 
 

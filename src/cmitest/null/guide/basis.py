@@ -28,6 +28,7 @@ class Basis(NamedTuple):
     variances: np.ndarray  # of the residuals, allowing for the features spent
     used: np.ndarray  # holds the number of features
     n: int
+    inflation: float  # how much memory in the rows inflates a chi-square
 
     @property
     def size(self) -> int:
@@ -35,11 +36,12 @@ class Basis(NamedTuple):
 
     def evidence_from(self, first: int) -> np.ndarray:
         """The plain evidence for each feature from `first` on."""
-        count = len(self.variances)
-        return ((self.weights[first : self.size] ** 2 / self.variances).sum(axis=1) - count) / (2 * count) ** 0.5
+        return standard_score.py_func(
+            self, (self.weights[first : self.size] ** 2 / self.variances).sum(axis=1)
+        )
 
 
-def make_basis(targets: np.ndarray, n: int, capacity: int) -> Basis:
+def make_basis(targets: np.ndarray, n: int, inflation: float, capacity: int) -> Basis:
     """A fit that holds only the constant so far. Rows of `features` take no memory until written."""
     count, width = targets.shape
     basis = Basis(
@@ -50,6 +52,7 @@ def make_basis(targets: np.ndarray, n: int, capacity: int) -> Basis:
         np.empty(count),
         np.zeros(1, np.int64),
         n,
+        inflation,
     )
     basis.residuals[:] = targets
     basis.features[0, :n], basis.features[0, n:] = 1, 0
@@ -108,7 +111,7 @@ def truncate(basis: Basis, size: int) -> None:
 
 @inline
 def standard_score(basis: Basis, chi_square: float) -> float:
-    return (chi_square - len(basis.residuals)) / np.sqrt(2.0 * len(basis.residuals))
+    return (chi_square / basis.inflation - len(basis.residuals)) / np.sqrt(2.0 * len(basis.residuals))
 
 
 @step

@@ -32,7 +32,7 @@ def fit_bumps(basis: Basis, scores: np.ndarray, targets: np.ndarray, most: int) 
     """Add to `basis` the bumps that the evidence calls for, and return their number."""
     metric = None  # Euclidean
     for pilot in range(PILOTS if len(scores) > 1 else 0):
-        trial = make_basis(targets, basis.n, 1 + len(scores) + PILOT)
+        trial = make_basis(targets, basis.n, basis.inflation, 1 + len(scores) + PILOT)
         for column in scores:
             trial.features[trial.size] = column
             append(trial)

@@ -29,7 +29,7 @@ def fit_edges(basis: Basis, scores: np.ndarray, targets: np.ndarray, most: int) 
     boxes = np.ones((seeds + 2 * most, n), np.bool_)
     boxes[1:seeds] = scores[:, :n] > 0
     search = _Search(scores, scores[:, :n].argsort(kind="stable"), boxes, np.empty((2, len(targets))))
-    count = _split_boxes(make_basis(targets, n, 1 + 2 * most), search, seeds)
+    count = _split_boxes(make_basis(targets, n, basis.inflation, 1 + 2 * most), search, seeds)
     first = basis.size
     _offer_boxes(basis, boxes[seeds:count], first + most)
     return basis.size - first

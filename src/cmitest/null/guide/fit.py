@@ -13,10 +13,10 @@ from cmitest.null.guide.basis import Basis, make_basis
 from cmitest.null.guide.bumps import fit_bumps
 from cmitest.null.guide.edges import fit_edges
 from cmitest.null.guide.terms import Covariates, fit_terms
+from cmitest.sample.categories import MAX_LEVELS, indicators
 from cmitest.sample.columns import Column
 from cmitest.sample.sample import Sample
 
-MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
 MAX_FLEXIBLE = 16  # the most relevant columns, in which bumps and edges are sought
 SPREAD_WAVES = 8
 
@@ -42,20 +42,25 @@ class Fit(NamedTuple):
     noise: np.ndarray  # the residuals' standard deviation
     spread: Spread | None  # None if Z does not bear on it
     relevance: np.ndarray  # of each column of Z
-    missed: np.ndarray | None  # [y, x]: the correlation of residuals to expect from what the fit could not resolve
+    missed: (
+        np.ndarray | None
+    )  # [y, x]: the correlation of residuals to expect from what the fit could not resolve
 
 
-def fit_guide(sample: Sample) -> Fit:
+def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
+    """For rows with memory, `inflation` is how many of them are worth one independent row."""
     n = len(sample.x[0].ranks)
     n_x, targets, z = _normal_scores(sample)
     root = math.sqrt(n)
     limit, waves = min(n // 3, len(z.levels) + 256) + 1, min(n // 5, int(4 * root), 160)
     bumps, edges = min(n // 3, int(6 * root), 256), min(n // 10, 40)
 
-    basis = make_basis(targets, n, limit + bumps + edges)
-    terms = fit_terms(basis, z, n // 40, waves, limit)
+    basis = make_basis(targets, n, inflation, limit + bumps + edges)
+    terms = fit_terms(basis, z, int(n / 40 / inflation), waves, limit)
     first_fine = min(basis.size, (len(z.levels) + 1 + basis.size) // 2)
-    roughness = np.maximum(terms.frequencies - SMOOTH_WAVES, 0).sum() + SLOPE_ROUGHNESS * min(terms.steepness, 25)
+    roughness = np.maximum(terms.frequencies - SMOOTH_WAVES, 0).sum() + SLOPE_ROUGHNESS * min(
+        terms.steepness, 25
+    )
     if len(z.levels):
         flexible = z.scores[np.sort((-terms.relevance).argsort(kind="stable")[: min(MAX_FLEXIBLE, n // 4)])]
         roughness += fit_bumps(basis, flexible, targets, bumps)
@@ -73,12 +78,20 @@ def fit_guide(sample: Sample) -> Fit:
     owners = np.array([i for i, column in enumerate(sample.z) for _ in range(_n_parts(column))], int)
     relevance = np.bincount(owners, terms.relevance + spread_relevance)
     residuals = basis.residuals[:, :n]
-    return Fit(n_x, targets[:, :n] - residuals, residuals, np.sqrt(basis.variances)[:, None], spread, relevance, missed)
+    return Fit(
+        n_x,
+        targets[:, :n] - residuals,
+        residuals,
+        np.sqrt(basis.variances)[:, None],
+        spread,
+        relevance,
+        missed,
+    )
 
 
 def _fit_spread(location: Basis, z: Covariates, waves: int, limit: int) -> tuple[Spread | None, np.ndarray]:
     roots = np.sqrt(np.abs(location.residuals))  # far less skewed than squares
-    basis = make_basis(roots, location.n, limit)
+    basis = make_basis(roots, location.n, location.inflation, limit)
     relevance = fit_terms(basis, z, 0, waves, limit).relevance
     if basis.size == 1:
         return None, relevance
@@ -103,10 +116,9 @@ def _n_parts(column: Column) -> int:
 
 def _numeric_parts(column: Column) -> list[tuple[np.ndarray, int]]:
     """A column as twice its midranks, or a category as indicators; each with its number of levels."""
-    levels, parts = len(column.counts), _n_parts(column)
-    if parts == 1:
-        return [(column.doubled_midranks, levels)]
-    return [((column.levels == level).astype(np.int32), 2) for level in range(levels - parts, levels)]
+    if _n_parts(column) == 1:
+        return [(column.doubled_midranks, len(column.counts))]
+    return [(indicator, 2) for indicator in indicators(column).astype(np.int32)]
 
 
 @lru_cache(maxsize=4)
@@ -117,7 +129,9 @@ def _tables(n: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _score(places: np.ndarray, normal: np.ndarray, cosine: np.ndarray, scores: np.ndarray, waves: np.ndarray) -> None:
+def _score(
+    places: np.ndarray, normal: np.ndarray, cosine: np.ndarray, scores: np.ndarray, waves: np.ndarray
+) -> None:
     width, n = places.shape
     for column in range(width + 1):
         for row in range(scores.shape[1]):

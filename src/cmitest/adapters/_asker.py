@@ -1,0 +1,53 @@
+"""What all adapters share."""
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from cmitest.memo import Memo
+from cmitest.options import STOP_AFTER, Options, shuffles_for
+from cmitest.procedure import answer
+from cmitest.result import CMIResult
+from cmitest.sample.fields import Field
+from cmitest.sample.questions import Question
+from cmitest.tester import CMITest
+from cmitest.workers import find_workers
+
+SHUFFLES = 1000
+
+
+class Asker:
+    """Asks a host's questions with one seed and one cache, and with shuffles enough for its level."""
+
+    def __init__(self, options: dict[str, Any], shuffles: int = SHUFFLES) -> None:
+        known = inspect.signature(CMITest).parameters
+        if unknown := [name for name in options if name not in known]:
+            raise ValueError(
+                f"The argument {unknown[0]!r} is not supported. The options are {', '.join(known)}."
+            )
+        self.tester = CMITest(**{"n_shuffle": shuffles, "stop_after": STOP_AFTER, **options})
+        self.options = self.tester._options()
+        self.memo = Memo()
+        self._shuffles_chosen = "n_shuffle" in options
+
+    def ask(
+        self, question: Question[Field], level: float | None = None, either_way: bool = True
+    ) -> CMIResult:
+        """With `either_way`, a question and its mirror image get one answer."""
+        workers = find_workers(self.tester.n_jobs)
+        return answer(question, self.options_for(level), self.memo, workers, self.tester.progress, either_way)
+
+    def options_for(self, level: float | None) -> Options:
+        """Raise the number of shuffles to suit a level, unless the user has chosen it."""
+        options = self.options
+        if level is None:
+            return options
+        enough = shuffles_for(level)
+        if not self._shuffles_chosen and options.n_shuffle < enough:
+            return replace(options, n_shuffle=enough)
+        if 1 / (options.n_shuffle + 1) > level:
+            raise ValueError(
+                f"The level {level:g} cannot be reached with {options.n_shuffle} shuffles, whose smallest p-value is "
+                f"{1 / (options.n_shuffle + 1):.3g}. Use {enough} or more, or leave the number unset."
+            )
+        return options

@@ -1,0 +1,53 @@
+"""For causal-learn's `pc`, `fci` and `cdnod`: call `register()`, then name the test "cmitest"."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cmitest.adapters._asker import Asker
+from cmitest.sample.fields import read_field
+from cmitest.sample.questions import Question, column_numbers
+
+NAME = "cmitest"
+
+
+def register(name: str = NAME, **options: Any) -> str:
+    """Make the test known to causal-learn, and return its name.
+
+    The options are `CMITest`'s, with `categorical` as column numbers. causal-learn does not tell
+    a test its level, so for one below 0.002 pass it here too, as `alpha`. Keywords given to
+    `pc` and its like reach the test as well, and win over these.
+    """
+    from causallearn.utils.cit import CIT_Base, register_ci_test
+
+    _Test(np.empty((0, 0)), **{**options, "categorical": None})  # a bad option fails here, not mid-search
+    register_ci_test(name, type("CMITest", (_Test, CIT_Base), {"defaults": options}))
+    return name
+
+
+class _Test:
+    method = NAME
+    defaults: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, data: np.ndarray, cache_path: None = None, **options: Any) -> None:
+        if cache_path is not None:
+            raise ValueError(
+                "cache_path is not supported, since that cache can answer for other data. Leave it out."
+            )
+        options = {**self.defaults, **options}
+        self.level = options.pop("alpha", None)
+        self.data, (self.sample_size, self.num_features) = data, data.shape
+        self._asker = Asker(options)
+        self._asker.options_for(self.level)
+        self._categorical = column_numbers(options.get("categorical"), self.num_features)
+
+    def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
+        roles = (column_numbers(role, self.num_features) for role in (X, Y, condition_set))
+        fields = (
+            tuple(read_field(i, self.data[:, i], i in self._categorical) for i in role) for role in roles
+        )
+        return self._asker.ask(Question(*fields), self.level).pvalue
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (_Test,), vars(self)  # the registered subclass has no name to be found by

@@ -1,0 +1,113 @@
+"""The command's flags."""
+
+import argparse
+import inspect
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from cmitest.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
+from cmitest.tester import CMITest
+
+_OPTIONS = inspect.signature(CMITest).parameters
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"cmitest: {message}. See cmitest --help.\n")
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="cmitest",
+        usage="%(prog)s TABLE (-x COL... -y COL... | --pairs [COL...]) [-z COL...] [options]",
+        description="Is X independent of Y, given Z? A test that assumes no form of dependence.",
+    )
+    parser.add_argument("table", type=Path, metavar="TABLE", help="delimited text, Parquet or Excel (.xlsx)")
+    parser.add_argument("--version", action="version", version=f"cmitest {version('cmitest')}")
+    columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL", "default": []}
+
+    add = parser.add_argument_group("the question").add_argument
+    add("-x", **columns, help="the columns of X, which is shuffled")
+    add("-y", **columns, help="the columns of Y")
+    add("-z", **columns, help="the columns to condition on")
+    add(
+        "--pairs", "--all-pairs", nargs="*", metavar="COL", help="test every pair of these columns, or of all"
+    )
+    add(
+        "--given-rest", action="store_true", help="with --pairs, condition each pair on the other columns too"
+    )
+
+    add = parser.add_argument_group("the test").add_argument
+    add("-k", "--k", type=float, help="neighbours: a fraction of the rows, or a count (%(default)s)")
+    add("--transform", choices=TRANSFORMS, help="(%(default)s)")
+    add("--shuffle", choices=SHUFFLES, help="blocks is for rows in time order (%(default)s)")
+    add("--n-shuffle", type=int, metavar="N", help="surrogates (100, or enough for the number of pairs)")
+    add("--n-shuffle-nbrs", type=int, metavar="N", help="rows among which X is shuffled (%(default)s)")
+    add("--stop-after", type=int, metavar="N", help="stop once N surrogates reach the statistic")
+    add("--categorical", **columns, help="columns whose numbers are codes of categories")
+    add("--nan-policy", choices=NAN_POLICIES, help="omit drops rows with a missing value (%(default)s)")
+    add(
+        "--seed",
+        "--random-seed",
+        dest="random_seed",
+        type=int,
+        metavar="N",
+        help="makes the answer repeatable",
+    )
+    add("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores (%(default)s)")
+    add("--progress", action=argparse.BooleanOptionalAction, help="force the progress bar on or off")
+    parser.set_defaults(
+        **{name: _OPTIONS[name].default for name in _OPTIONS if name not in ("categorical", "n_shuffle")}
+    )
+
+    add = parser.add_argument_group("reading the table").add_argument
+    add("--sep", metavar="CHAR", help="the separator, if not a comma, semicolon or tab")
+    add("--decimal", default=".", metavar="CHAR", help="the decimal mark (%(default)s)")
+    add("--thousands", metavar="CHAR", help="the mark between groups of digits")
+    add("--na", **columns | {"metavar": "TEXT"}, help="further marks for a missing value")
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (UTF-8)")
+    add("--skip-rows", type=int, default=0, metavar="N", help="rows above the header")
+    add("--sheet", default=0, metavar="NAME", help="the sheet of a workbook (the first)")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--alpha", type=float, default=0.05, help="the level for the verdict (%(default)s)")
+    output.add_argument(
+        "--plot", type=Path, metavar="FILE", help="save the null distribution, or a heat map of pairs"
+    )
+    add = output.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print JSON")
+    add("--csv", action="store_true", help="print CSV")
+
+    args = parser.parse_args(argv)
+    if (args.x or args.y) if args.pairs is not None else not (args.x and args.y):
+        parser.error("give either -x and -y, or --pairs")
+    if args.given_rest and args.pairs is None:
+        parser.error("--given-rest goes with --pairs")
+    if not 0 < args.alpha < 1:
+        parser.error("--alpha must lie between 0 and 1")
+    if args.skip_rows < 0:
+        parser.error("--skip-rows cannot be negative")
+    args.sep = "\t" if args.sep in ("\\t", "tab") else args.sep
+    for name in ("sep", "decimal", "thousands"):
+        if getattr(args, name) is not None and len(getattr(args, name)) != 1:
+            parser.error(f"--{name} takes one character")
+    return args
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments for `CMITest`."""
+    return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
+
+
+def in_flags(message: str) -> str:
+    """Reword one of the library's messages for the command, on one line."""
+    message = message.replace("set nan_policy='omit'", "pass --nan-policy omit").replace(
+        "the DataFrame", "the table"
+    )
+    message = message.replace("as categorical", "in --categorical").replace("random_seed", "--seed")
+    message = re.sub(
+        r"^(n_shuffle_nbrs|n_shuffle|n_jobs|stop_after)\b", lambda m: "--" + m[0].replace("_", "-"), message
+    )
+    return " ".join(message.split())

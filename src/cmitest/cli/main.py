@@ -1,0 +1,83 @@
+"""Running the command."""
+
+import sys
+from argparse import Namespace
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from cmitest.cli.arguments import in_flags, options, parse
+from cmitest.cli.cells import clean_text, match_names
+from cmitest.cli.files import read_table
+from cmitest.cli.report import describe_pairs, describe_test
+from cmitest.options import STOP_AFTER, shuffles_for
+from cmitest.plots import plot_pairs
+from cmitest.sample.questions import Table
+from cmitest.tester import CMITest
+
+MAX_PAIRED = 200  # columns
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = parse(argv)
+    try:
+        frame = read_table(args)
+        for role in ("x", "y", "z", "categorical"):
+            setattr(args, role, match_names(frame, getattr(args, role)))
+        (_test_one if args.pairs is None else _test_pairs)(frame, args)
+    except (ValueError, ImportError) as error:
+        return _fail(in_flags(str(error)))
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        return _fail(f"Cannot open {error.filename}: {error.strerror}.")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
+    frame = clean_text(frame, args.x + args.y + args.z, args.categorical)
+    if args.n_shuffle is None:
+        args.n_shuffle = max(100, shuffles_for(args.alpha))
+    result = CMITest(**options(args)).test(frame, args.x, args.y, args.z)
+    print(describe_test(result, len(frame), args))
+    if args.plot:
+        _save(result.plot(), args)
+
+
+def _test_pairs(frame: pd.DataFrame, args: Namespace) -> None:
+    names = [
+        name for name in dict.fromkeys(match_names(frame, args.pairs) or frame.columns) if name not in args.z
+    ]
+    if not 2 <= len(names) <= MAX_PAIRED:
+        raise ValueError(
+            f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them."
+        )
+    Table(frame).question(names[:1], names[1:], args.z)  # a misspelt name fails the command, not each pair
+    frame = clean_text(frame, names + args.z, args.categorical)
+    questions = [
+        (x, y, args.z + [name for name in names if args.given_rest and name not in (x, y)])
+        for x, y in combinations(names, 2)
+    ]
+    # Enough shuffles that one dependent pair can stand out among them all.
+    defaults = {"n_shuffle": max(1000, shuffles_for(args.alpha / len(questions))), "stop_after": STOP_AFTER}
+    results = CMITest(**(defaults if args.n_shuffle is None else {}) | options(args)).test_many(
+        frame, questions
+    )
+    results["reason"] = results["reason"].map(in_flags, na_action="ignore")
+    if results["reason"].notna().all():
+        raise ValueError(results["reason"][0])
+    print(describe_pairs(results, args))
+    if args.plot:
+        _save(plot_pairs(results, level=args.alpha), args)
+
+
+def _save(ax: Any, args: Namespace) -> None:
+    ax.figure.savefig(args.plot, dpi=150)
+
+
+def _fail(message: str) -> int:
+    print(f"cmitest: {message}", file=sys.stderr)
+    return 2

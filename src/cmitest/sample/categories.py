@@ -1,0 +1,70 @@
+"""Fitting X and Y to categories, by changes that leave the true CMI as it is but sharpen the test."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cmitest.sample.columns import Column, ranks_from
+
+MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
+
+
+def cells(z: tuple[Column, ...]) -> np.ndarray | None:
+    """A number for each combination of the categorical columns, or None if there are none."""
+    cell = None
+    for column in z:
+        if column.nominal:
+            combined = (
+                column.levels.astype(np.int64) if cell is None else cell * len(column.counts) + column.levels
+            )
+            cell = np.unique(combined, return_inverse=True)[1]
+    return cell
+
+
+def within_cells(column: Column, cell: np.ndarray) -> Column:
+    """Rank or centre a column within each cell of a categorical Z.
+
+    A ball of many neighbours spans several cells, and shifts between them would drown what happens inside.
+    """
+    sizes = np.bincount(cell)
+    if column.coordinates.dtype.kind == "f":
+        centred = column.coordinates - (np.bincount(cell, column.coordinates) / sizes)[cell]
+        return replace(
+            column,
+            coordinates=centred / (centred.std() or 1),
+            ranks=ranks_from(centred.argsort(kind="stable")),
+        )
+    n = len(cell)
+    inner = ranks_from((cell * n + column.ranks).argsort()) - (sizes.cumsum() - sizes)[cell]
+    # The offset is drawn, so that cells of one size do not tie and one row alone may lie anywhere.
+    offsets = np.random.default_rng(int.from_bytes(column.pattern[:8])).random(n)
+    ranks = ranks_from(((inner + offsets) / sizes[cell]).argsort())
+    return replace(column, coordinates=ranks, ranks=ranks)
+
+
+def indicators(column: Column) -> np.ndarray:
+    """`[level, row]`: whether each row has each of the commonest levels."""
+    return column.levels == column.counts.argsort(kind="stable")[-MAX_LEVELS:, None]
+
+
+def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
+    """Line up the levels of a category so that those which occur at similar Z are adjacent.
+
+    A ball of many neighbours spans adjacent levels, so an arbitrary order would blur a trend through them.
+    """
+    if not z or not column.nominal or len(column.counts) < 3 or column.lots is None:
+        return column
+    n = len(column.levels)
+    quantiles = np.array([other.doubled_midranks / n - 1 for other in z if not other.nominal]).reshape(-1, n)
+    features = np.concatenate([quantiles, quantiles**2, *(indicators(other) for other in z if other.nominal)])
+    features = (features - features.mean(axis=1, keepdims=True)) / (
+        features.std(axis=1, keepdims=True) + 1e-9
+    )
+    sums = np.array([np.bincount(column.levels, feature) for feature in features])
+    direction = np.linalg.svd(sums / np.sqrt(column.counts), full_matrices=False)[0][:, 0]
+    position = np.round(direction @ sums / column.counts, 9)
+    order = (position * np.sign(position[column.counts.argmax()] + 1e-10)).argsort(kind="stable")
+    levels = order.argsort().astype(np.int32)[column.levels]
+    ranks = ranks_from((levels.astype(np.int64) * n + column.lots).argsort())
+    coordinates = ranks if column.coordinates.dtype.kind == "i" else (ranks - n / 2) / ranks.std()
+    return replace(column, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)
