@@ -1,6 +1,7 @@
 """The options of a test, checked once."""
 
 import math
+import secrets
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -84,6 +85,10 @@ def check_count(name: str, value: Any, least: int, remedy: str = "") -> None:
 
 def definite_seed(random_seed: Any) -> int:
     """One number from whatever NumPy takes as a seed. None and generators give a new one each time."""
+    if random_seed is None:
+        return secrets.randbits(63)
+    if isinstance(random_seed, Integral) and 0 <= int(random_seed) < 1 << 63:
+        return int(random_seed)
     try:
         return int(np.random.default_rng(random_seed).bit_generator.random_raw()) >> 1
     except (TypeError, ValueError):

@@ -21,7 +21,7 @@ from cmitest.engine.lanes import Scratch, count_within, kth_distances, make_scra
 from cmitest.engine.single import sum_digammas
 from cmitest.engine.space import Space, aligned, make_space, padded
 from cmitest.engine.threads import spread
-from cmitest.engine.vector import LANES, largest, load, store
+from cmitest.engine.vector import LANES, largest, load, smallest, store
 
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
 
@@ -118,28 +118,31 @@ def _follow_x(
 @step
 def _find_radii(
     xs: np.ndarray, space: Space, ball: Ball, scratch: Scratch, radii: np.ndarray,
-    place: int, k: int, wanted: int, reach: int,
-) -> tuple[int, int]:  # fmt: skip
-    """Find one row's radius in every lane, among its `wanted` nearest rows in (Y, Z), or more if need be.
+    place: int, k: int, fewest: int, wanted: int, reach: int,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Find one row's radius in every lane. Returns the size of what was measured, and the extreme radii.
 
-    Returns the size of what was measured, and the largest radius.
+    The guess is that each radius holds between `fewest` and `wanted` rows in (Y, Z), within `reach`.
     """
     while True:
         size, high = reach_out(space, ball, place, wanted, reach)
         if wanted < len(space.order):
-            high = bracket(ball.full, size, wanted, 4 + wanted // 8, high)[1]
+            high = bracket(ball.full, size, wanted, 4 + wanted // 32, high)[1]
         count = collect(space, ball, ball.full, size, np.int64(0), high)
-        low = bracket(ball.near, count, k + 1, 4 + k // 4, high)[0]
-        most = np.int64(0)
+        low = bracket(ball.near, count, max(fewest, k + 1), 4 + k // 16, high)[0]
+        least, most = high, low
         for tile in range(len(xs)):
-            found = kth_distances(xs[tile], ball, count, place, k, low, high, scratch)
+            found = kth_distances(xs[tile], ball.places, ball.near, count, place, k, low, high, scratch)
             store(radii, tile * LANES, found)
-            most = max(most, largest(found))
+            least, most = min(least, smallest(found)), max(most, largest(found))
             if most >= high:
                 break
-        if most < high:
-            return size, most
-        wanted, reach = count + count // 3 + 1, high + stride(high)
+        if most >= high:
+            wanted, reach = count + count // 4 + 1, high + stride(high)
+        elif least <= low and fewest > k + 1:
+            fewest = 0
+        else:
+            return size, least, most
 
 
 @kernel
@@ -148,20 +151,25 @@ def _sum_rows(
     ball: Ball, scratch: Scratch, radii: np.ndarray, sums: Sums, first: int, last: int,
 ) -> None:  # fmt: skip
     n_surrogates = len(sums.z)
-    wanted, reach = 3 * k, space.ceiling  # guesses, which only affect the time
+    fewest, wanted, reach = np.int64(0), 3 * k, space.ceiling  # guesses, which only affect the time
     for place in range(first, last):
-        size, most = _find_radii(xs, space, ball, scratch, radii[place], place, k, wanted, reach)
+        size, least, most = _find_radii(
+            xs, space, ball, scratch, radii[place], place, k, fewest, wanted, reach
+        )
         used = radii[place, :n_surrogates]
         add_digammas(space, ball, ball.full, size, used, psi, sums.yz)
         if has_z:
             add_digammas(space, ball, ball.boxed, size, used, psi, sums.z)
             count = collect(space, ball, ball.boxed, size, np.int64(0), most)
-            for tile in range(len(xs)):
+            for tile in range(len(xs) - 1, -1, -1):
                 start = tile * LANES
                 store(
-                    ball.full, size, count_within(xs[tile], ball, count, place, load(radii, (place, start)))
+                    ball.full,
+                    size,
+                    count_within(xs[tile], ball.places, ball.near, count, place, load(radii, (place, start))),
                 )
                 for lane in range(min(LANES, n_surrogates - start)):
                     sums.xz[start + lane] += psi[ball.full[size + lane]]
-        needed = count_below(ball.full, size, most)
-        wanted, reach = max(needed + needed // 16 + 4, wanted - wanted // 32), most + 2 * stride(most)
+        inner, outer = count_below(ball.full, size, least), count_below(ball.full, size, most)
+        fewest = min(inner - inner // 8 - 8, fewest + inner // 32 + 1)
+        wanted, reach = max(outer + outer // 16 + 4, wanted - wanted // 32), most + 2 * stride(most)

@@ -57,7 +57,12 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
         floor=floor,
         ceiling=CEILINGS[columns.itemsize],
     )
-    _split_all(columns[:n_boxed].astype(np.float32), space.order, np.empty((64, 2), np.int64))
+    _split_all(
+        columns[:n_boxed].astype(np.float32),
+        space.order,
+        np.empty(n, np.float32),
+        np.empty((64, 2), np.int64),
+    )
     _fill(space, columns)
     return space
 
@@ -94,7 +99,7 @@ def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray)
 
 
 @kernel
-def _split_all(columns: np.ndarray, order: np.ndarray, stack: np.ndarray) -> None:
+def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.ndarray) -> None:
     """Order the rows as the leaves of a k-d tree whose splits fall between blocks."""
     stack[0, 0], stack[0, 1], depth = 0, len(order), 1
     while depth:
@@ -102,7 +107,10 @@ def _split_all(columns: np.ndarray, order: np.ndarray, stack: np.ndarray) -> Non
         first, last = stack[depth, 0], stack[depth, 1]
         if last - first > LANES:
             middle = first + (last - first + LANES - 1) // (2 * LANES) * LANES
-            _partition(columns, _widest(columns, order, first, last), order, first, last - 1, middle)
+            column = _widest(columns, order, first, last)
+            for place in range(np.uint64(first), np.uint64(last)):
+                keys[place] = columns[column, np.uint32(order[place])]
+            _partition(keys, order, first, last, middle)
             stack[depth, 1] = middle
             stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
             depth += 2
@@ -123,22 +131,24 @@ def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> in
 
 
 @step
-def _partition(
-    columns: np.ndarray, column: int, order: np.ndarray, left: int, right: int, middle: int
-) -> None:
-    """Hoare's selection: put the rows with the smaller values before `middle`."""
-    while left < right:
-        pivot = columns[column, order[middle]]
-        i, j = left, right
-        while i <= j:
-            while columns[column, order[i]] < pivot:
-                i += 1
-            while columns[column, order[j]] > pivot:
-                j -= 1
-            if i <= j:
-                order[i], order[j] = order[j], order[i]
-                i, j = i + 1, j - 1
-        if j < middle:
-            left = i
-        if middle < i:
-            right = j
+def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int) -> None:
+    """Quickselect without branches: put the rows with the smaller keys before `middle`."""
+    while first < middle < last:
+        pivot = keys[
+            first + (last * 40503 + first * 7919) % (last - first)
+        ]  # no order of the rows is bad for long
+        for bound in (pivot, np.nextafter(pivot, np.float32(np.inf))):  # the second clears away ties
+            split = np.uint64(first)
+            for i in range(split, np.uint64(last)):
+                key, row = keys[i], order[i]
+                keys[i], order[i] = keys[split], order[split]
+                keys[split], order[split] = key, row
+                split += np.uint64(key < bound)
+            if np.int64(split) > first:
+                break
+        if np.int64(split) <= middle:
+            first = np.int64(split)
+        elif bound > pivot:
+            break
+        else:
+            last = np.int64(split)

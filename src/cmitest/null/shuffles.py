@@ -94,14 +94,14 @@ def _take_from_neighbours(
         for row in range(n):
             free[row] = 1
         for visit in range(n):
-            row, n_free = np.uint32(visits[visit]), np.uint64(0)
-            for slot in range(neighbours.sizes[row]):
+            row = np.uint32(visits[visit])
+            size, n_free = neighbours.sizes[row], np.uint64(0)
+            for slot in range(size):
                 other = np.uint32(neighbours.rows[row, slot])
                 choices[n_free] = other
                 n_free += free[other]
             word = word_at(stream, visit)
-            any_one = np.uint32(neighbours.rows[row, also_below(word, neighbours.sizes[row])])
-            choices[n_free] = any_one  # which is the choice if none is free
+            choices[n_free] = neighbours.rows[row, also_below(word, size)]  # the choice if none is free
             donor = choices[also_below(word, n_free)]
             donors[surrogate, 0, row], free[donor] = donor, 0
 
