@@ -65,8 +65,7 @@ ORDINARY = {
     "spread": model(4, lambda z, e: np.exp(0.7 * z[:, 0]) * e),
     "heavy_tails": model(lambda n, rng: rng.standard_t(2, (n, 3)), lambda z, e: z.sum(axis=1) + e),
     "collinear": model(
-        lambda n, rng: 0.4 * rng.normal(size=(n, 4)) + rng.normal(size=(n, 1)),
-        lambda z, e: 3 * (z[:, 0] - z[:, 1]) + e,
+        lambda n, rng: 0.4 * rng.normal(size=(n, 4)) + rng.normal(size=(n, 1)), lambda z, e: 3 * (z[:, 0] - z[:, 1]) + e
     ),
     "binary": model(4, lambda z, e: 1.0 * (1.5 * index(z) + e > 0)),
     "rounded": model(4, lambda z, e: np.round(1.5 * index(z) + e)),
@@ -75,9 +74,7 @@ ORDINARY = {
 
 HARD = {
     "step": model(4, lambda z, e: 2.0 * ((z[:, 0] > 0) & (z[:, 1] > 0)) + 0.7 * e),
-    "kinked": model(
-        4, lambda z, e: abs(z[:, 0]) * z[:, 1] + np.tanh(3 * z[:, 2]) + np.exp(0.4 * z[:, 1]) * e
-    ),
+    "kinked": model(4, lambda z, e: abs(z[:, 0]) * z[:, 1] + np.tanh(3 * z[:, 2]) + np.exp(0.4 * z[:, 1]) * e),
     "fast_sine": model(1, lambda z, e: np.sin(20 * z[:, 0]) + 0.5 * e),
 }
 
@@ -93,12 +90,8 @@ ADVERSARIAL = {
     "spread_by_product": model(4, lambda z, e: np.exp(0.6 * z[:, 0] * z[:, 1]) * e),
     "two_modes": model(4, lambda z, e: np.sign(e) * (1 + np.tanh(2 * z[:, 0])) + 0.3 * e),
     "location_and_spread": model(4, lambda z, e: 2 * index(z) + e, lambda z, e: np.exp(0.7 * index(z)) * e),
-    "different_causes": model(
-        5, lambda z, e: 2 * z[:, 0] + z[:, 1] ** 2 + e, lambda z, e: 2 * z[:, 0] * z[:, 1] + e
-    ),
-    "skewed": model(
-        lambda n, rng: rng.lognormal(size=(n, 4)), lambda z, e: z[:, 0] - z[:, 1] + np.sqrt(z[:, 2]) + e
-    ),
+    "different_causes": model(5, lambda z, e: 2 * z[:, 0] + z[:, 1] ** 2 + e, lambda z, e: 2 * z[:, 0] * z[:, 1] + e),
+    "skewed": model(lambda n, rng: rng.lognormal(size=(n, 4)), lambda z, e: z[:, 0] - z[:, 1] + np.sqrt(z[:, 2]) + e),
 }
 
 
@@ -135,11 +128,7 @@ def _real_signal(path, learner, variant):
         "kernel": KernelRidge(kernel="rbf"),
         "sharp kernel": KernelRidge(kernel="rbf", gamma=0.5, alpha=0.1),
         "network": MLPRegressor(
-            hidden_layer_sizes=30,
-            activation="tanh",
-            learning_rate_init=0.01,
-            max_iter=1000,
-            random_state=variant,
+            hidden_layer_sizes=30, activation="tanh", learning_rate_init=0.01, max_iter=1000, random_state=variant
         ),
         "boosting": GradientBoostingRegressor(n_estimators=50, min_samples_leaf=10, random_state=variant),
     }[learner]
@@ -155,9 +144,7 @@ def _levels(values, count):
 
 def _with_category(shares, width):
     def covariates(n, rng):
-        return pd.DataFrame(rng.normal(size=(n, width))).assign(
-            g=pd.Categorical(rng.choice(len(shares), n, p=shares))
-        )
+        return pd.DataFrame(rng.normal(size=(n, width))).assign(g=pd.Categorical(rng.choice(len(shares), n, p=shares)))
 
     return covariates
 
@@ -185,23 +172,16 @@ MIXED = {
     "categorical_x_and_y": model(2, lambda z, e: _levels(index(z) + e, 3)),
     "unordered_x": _unordered,
     "categorical_z": model(
-        _with_category([0.5, 0.3, 0.2], 0),
-        lambda z, e: _effect(z, 0, 2, -1) + e,
-        lambda z, e: _effect(z, 1, -1, 3) + e,
+        _with_category([0.5, 0.3, 0.2], 0), lambda z, e: _effect(z, 0, 2, -1) + e, lambda z, e: _effect(z, 1, -1, 3) + e
     ),
-    "slopes_by_level": model(
-        _with_category([0.4, 0.3, 0.3], 1), _array(lambda z, e: _effect(z, 2, -2, 0) * z[0] + e)
-    ),
+    "slopes_by_level": model(_with_category([0.4, 0.3, 0.3], 1), _array(lambda z, e: _effect(z, 2, -2, 0) * z[0] + e)),
     "rare_levels": model(
         _with_category([0.6, 0.33, *[0.01] * 7], 1),
         _array(lambda z, e: _effect(z, 0, 1, 4, -4, 3, -3, 5, -5, 2) + z[0] + e),
     ),
-    "all_categorical": model(
-        _with_category([0.25] * 4, 0), lambda z, e: _levels(_effect(z, -1, 0, 1, 0.5) + e, 3)
-    ),
+    "all_categorical": model(_with_category([0.25] * 4, 0), lambda z, e: _levels(_effect(z, -1, 0, 1, 0.5) + e, 3)),
     "zero_inflated": model(
-        lambda n, rng: np.maximum(rng.normal(size=(n, 3)), 0),
-        lambda z, e: np.maximum(z.sum(axis=1) - 1 + e, 0),
+        lambda n, rng: np.maximum(rng.normal(size=(n, 3)), 0), lambda z, e: np.maximum(z.sum(axis=1) - 1 + e, 0)
     ),
     "counts_in_z": model(
         lambda n, rng: rng.poisson(1.5, (n, 3)), lambda z, e: np.sqrt(z[:, 0] * z[:, 1]) + z[:, 2] + e

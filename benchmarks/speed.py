@@ -14,9 +14,17 @@ from benchmarks import models
 from benchmarks.timing import geometric_mean, once, ours, race, show, table, tigramite_seconds
 
 GRID = [
-    (250, 1, 0.2), (1000, 0, 0.2), (1000, 1, 0.2), (1000, 3, 0.2), (1000, 8, 0.2),
-    (4000, 1, 0.2), (4000, 3, 0.2), (10000, 1, 0.2), (10000, 3, 0.2), (10000, 2, 10),
-]  # fmt: skip
+    (250, 1, 0.2),
+    (1000, 0, 0.2),
+    (1000, 1, 0.2),
+    (1000, 3, 0.2),
+    (1000, 8, 0.2),
+    (4000, 1, 0.2),
+    (4000, 3, 0.2),
+    (10000, 1, 0.2),
+    (10000, 3, 0.2),
+    (10000, 2, 10),
+]
 
 
 def grid():
@@ -26,16 +34,22 @@ def grid():
     def rows():
         for n, dz, k in GRID:
             question = table(n, dz)
-            calls = [
-                ours(question, k=k, shuffle=s, n_jobs=jobs) for s in ("local", "guided") for jobs in (-1, 1)
-            ]
+            calls = [ours(question, k=k, shuffle=s, n_jobs=jobs) for s in ("local", "guided") for jobs in (-1, 1)]
             local, local_alone, default, default_alone = race(*calls)
             peer = tigramite_seconds(question, k)
             ratios.append((peer / local, peer / default))
             yield (
-                n, dz, k, peer, 1e3 * local, peer / local, 1e3 * default, peer / default,
-                local_alone / local, default_alone / default,
-            )  # fmt: skip
+                n,
+                dz,
+                k,
+                peer,
+                1e3 * local,
+                peer / local,
+                1e3 * default,
+                peer / default,
+                local_alone / local,
+                default_alone / default,
+            )
         local, default = map(geometric_mean, np.transpose(ratios))
         yield "geometric mean", "", "", "", "", local, "", default, "", ""
 
@@ -59,9 +73,7 @@ def paths():
 
     show(["rows", "plain, ms", "standardize", "X of 3 columns", "mixed types", "curved in Z"], rows())
     small, large = race(ours(table(10_000, 3)), ours(table(40_000, 3)))
-    print(
-        f"\n40,000 rows take {large:.1f} s: {large / small / 16:.2f} times as long for each pair as 10,000."
-    )
+    print(f"\n40,000 rows take {large:.1f} s: {large / small / 16:.2f} times as long for each pair as 10,000.")
 
 
 def small_k():
@@ -83,9 +95,7 @@ def estimate():
     def row(n, dz):
         df, *roles = table(n, dz)
         x, y, z = (df[role].to_numpy() if role else None for role in roles)
-        mine, theirs = race(
-            lambda: cmitest.cmi(x, y, z, k=5), lambda: estimate_mi(y[:, 0], x[:, 0], k=5, cond=z)
-        )
+        mine, theirs = race(lambda: cmitest.cmi(x, y, z, k=5), lambda: estimate_mi(y[:, 0], x[:, 0], k=5, cond=z))
         return n, dz, 1e3 * theirs, 1e3 * mine, theirs / mine
 
     cmitest.cmi(*np.random.default_rng(0).normal(size=(2, 40_000)))
@@ -110,7 +120,7 @@ def rcit():
 
 
 def random_shapes():
-    """Shapes drawn afresh, in nanoseconds for each row and shuffle, beside tigramite where it can run them."""
+    """Shapes drawn afresh. tigramite runs on the same numbers."""
     rng = np.random.default_rng()
 
     def row():
@@ -123,9 +133,12 @@ def random_shapes():
         df, *roles = table(n, dz, dx, dy, rng)
         kind = rng.choice(["normal", "heavy tails", "rounded", "zero-inflated", "categories"])
         df = {
-            "normal": df, "heavy tails": df**3, "rounded": df.round(), "zero-inflated": df.clip(lower=0),
+            "normal": df,
+            "heavy tails": df**3,
+            "rounded": df.round(),
+            "zero-inflated": df.clip(lower=0),
             "categories": df.assign(**{name: df[name].round() for name in df.columns[::3]}),
-        }[kind]  # fmt: skip
+        }[kind]
         categorical = list(df.columns[::3]) if kind == "categories" else None
         options = {"k": k, "n_shuffle": n_shuffle, "transform": transform, "categorical": categorical}
         mine = race(ours((df, *roles), **options), budget=0.2)[0]
@@ -148,9 +161,7 @@ def _child(code, **environment):
 def start_up():
     """A whole new process that answers a 1000-row test."""
     with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (
-            once(lambda: _child("ours(table(1000, 3))()", NUMBA_CACHE_DIR=cache)) for _ in range(4)
-        )
+        cold, *warm = (once(lambda: _child("ours(table(1000, 3))()", NUMBA_CACHE_DIR=cache)) for _ in range(4))
     print(f"\nThe first process takes {cold:.1f} s, and later ones {np.median(warm):.2f} s.")
 
 

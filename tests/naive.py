@@ -28,7 +28,5 @@ def transformed(columns, transform):
 def local_shuffle(neighbours, rng):
     donors = np.full(len(neighbours), -1)
     for row in rng.permutation(len(neighbours)):
-        donors[row] = rng.choice(
-            [other for other in neighbours[row] if other not in donors] or neighbours[row]
-        )
+        donors[row] = rng.choice([other for other in neighbours[row] if other not in donors] or neighbours[row])
     return donors

@@ -21,9 +21,7 @@ def points(kind, width, n, rng):
         dtype = np.dtype(kind.split()[-1])
         ranks = values.argsort().argsort()
         # Spaced ranks run right up to the limit of the dtype.
-        return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(
-            dtype
-        )
+        return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(dtype)
     if kind == "heavy tails":
         values = np.exp(3 * values)
     if kind == "clumps":

@@ -40,7 +40,5 @@ def cmi(
     >>> round(cmi(a, 0.6 * a + 0.8 * b), 1)  # -log(0.8) is 0.22
     0.2
     """
-    options, memo, workers, _ = CMITest(
-        k, transform, n_jobs, random_seed=random_seed, nan_policy=nan_policy
-    )._setting()
+    options, memo, workers, _ = CMITest(k, transform, n_jobs, random_seed=random_seed, nan_policy=nan_policy)._setting()
     return measure(fields_of_arrays(x, y, z, categorical), options, memo, workers)

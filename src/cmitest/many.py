@@ -48,9 +48,10 @@ def answer_all(
     memo: Memo,
     workers: Workers,
     progress: bool | None,
+    either_way: bool = False,
 ) -> list[Row]:
     """Answer each question. Text in place of one is the reason that it could not be read."""
-    batch, count = _Batch(questions, options, memo), len(questions)
+    batch, count = _Batch(questions, options, memo, either_way), len(questions)
     n = max((len(question.x[0].values) for question in questions if not isinstance(question, str)), default=0)
     rows = [Row()] * count
     with Progress(count, "tests", progress) as bar:
@@ -79,6 +80,7 @@ class _Batch:
     questions: Sequence[Question[Field] | str]
     options: Options
     memo: Memo
+    either_way: bool
 
     def rows(self, first: int, last: int) -> list[Row]:
         return [self.row(question, ALONE) for question in self.questions[first:last]]
@@ -87,7 +89,7 @@ class _Batch:
         if isinstance(question, str):
             return Row(reason=question)
         try:
-            result = answer(question, self.options, self.memo, workers)
+            result = answer(question, self.options, self.memo, workers, either_way=self.either_way)
         except ValueError as error:
             return Row(reason=str(error))
         return Row(result.statistic, result.pvalue, result.n_samples)

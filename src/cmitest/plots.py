@@ -20,9 +20,7 @@ def plot_null(result: "CMIResult", ax: "Axes | None" = None) -> "Axes":
     ax = ax or _new_axes(6.4, 4)
     null = result.null_distribution
     span = (min(null.min(), result.statistic), max(null.max(), result.statistic))
-    bins = np.histogram_bin_edges(
-        null, int(np.clip(len(null) ** 0.5 * 1.5, 5, 60)), None if np.ptp(null) else span
-    )
+    bins = np.histogram_bin_edges(null, int(np.clip(len(null) ** 0.5 * 1.5, 5, 60)), None if np.ptp(null) else span)
     ax.hist(null, bins.tolist(), color="#8fb0cf", label=f"{len(null)} surrogates")
     ax.axvline(
         result.statistic,
@@ -42,16 +40,12 @@ def plot_pairs(results: pd.DataFrame, ax: "Axes | None" = None, level: float = 0
     A star means an adjusted p-value of at most `level`. Pairs without an answer are grey.
     """
     pairs = [(_name(x), _name(y)) for x, y in zip(results["x"], results["y"], strict=True)]
-    places = {
-        name: place for place, name in enumerate(dict.fromkeys(name for pair in pairs for name in pair))
-    }
+    places = {name: place for place, name in enumerate(dict.fromkeys(name for pair in pairs for name in pair))}
     count = len(places)
     if not 0 < count <= MAX_VARIABLES:
         raise ValueError(f"A heat map shows 2 to {MAX_VARIABLES} variables; these results have {count}.")
     if len(set(pairs)) < len(pairs):
-        raise ValueError(
-            "A pair occurs more than once, but has only one cell. Plot the rows of one Z at a time."
-        )
+        raise ValueError("A pair occurs more than once, but has only one cell. Plot the rows of one Z at a time.")
     rows, columns = np.array([[places[x], places[y]] for x, y in pairs]).T
     grid = np.full((count, count, 2), np.nan)
     grid[columns, rows] = grid[rows, columns] = results[["statistic", "pvalue_adjusted"]].to_numpy(float)
@@ -63,9 +57,7 @@ def plot_pairs(results: pd.DataFrame, ax: "Axes | None" = None, level: float = 0
     image = ax.imshow(statistics, cmap="Blues", vmin=0, vmax=top)
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label="conditional mutual information (nats)")
     size = min(10.0, 600 / count)
-    ax.set_xticks(
-        range(count), places, rotation=45, ha="right", rotation_mode="anchor", size=size, parse_math=False
-    )
+    ax.set_xticks(range(count), places, rotation=45, ha="right", rotation_mode="anchor", size=size, parse_math=False)
     ax.set_yticks(range(count), places, size=size, parse_math=False)
     ax.set_title(f"* dependent at a false discovery rate of {level:g}", size=10)
     for row, column in np.argwhere(np.isfinite(statistics)):

@@ -28,14 +28,18 @@ WORTH_A_CLUSTER = 500_000  # rows times shuffles
 def measure(question: Question[Field], options: Options, memo: Memo, workers: Workers) -> float:
     """The estimate alone."""
     sample, _, k = _prepare(question, options, memo)
-    return estimate(*coordinates(sample), k, workers.threads) if sample.x and sample.y else 0.0
+    return estimate(*coordinates(sample, k), k, workers.threads) if sample.x and sample.y else 0.0
 
 
 def answer(
-    question: Question[Field], options: Options, memo: Memo, workers: Workers,
-    progress: bool | None = False, either_way: bool = False,
-) -> CMIResult:  # fmt: skip
-    """The test. With `either_way`, the data decides which of X and Y is shuffled, so their order does not matter."""
+    question: Question[Field],
+    options: Options,
+    memo: Memo,
+    workers: Workers,
+    progress: bool | None = False,
+    either_way: bool = False,
+) -> CMIResult:
+    """The test. With `either_way`, the data decides which of X and Y is shuffled, not their order."""
     sample, n, k = _prepare(question, options, memo)
     if not sample.x or not sample.y:  # a constant is independent of everything
         return CMIResult(0.0, 1.0, np.zeros(options.n_shuffle), n, k)
@@ -45,9 +49,7 @@ def answer(
 
     def test() -> CMIResult:
         with Progress(options.n_shuffle, "shuffles", progress) as bar:
-            job = _Job(
-                Engine(*coordinates(sample), k), choose_shuffle(sample, options, memo, workers.threads)
-            )
+            job = _Job(Engine(*coordinates(sample, k), k), choose_shuffle(sample, options, memo, workers.threads))
             if workers.cluster and n * options.n_shuffle >= WORTH_A_CLUSTER:
                 batches = _on_cluster(job, options, workers, bar)
             else:
@@ -76,14 +78,11 @@ class _Job:
 
     def statistics(self, first: int, last: int, threads: int = 1, bar: Progress | None = None) -> np.ndarray:
         donors = np.empty((last - first, self.shuffle.width, self.engine.n), np.int32)
-        spread(
-            lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads
-        )
+        spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads)
         if first == 0:
             donors[0] = np.arange(self.engine.n)
-        return self.engine.statistics(
-            donors, threads, bar and (lambda share: bar.advance(share * len(donors)))
-        )
+        report = (lambda share: bar.advance(share * len(donors))) if bar else None
+        return self.engine.statistics(donors, threads, report)
 
 
 def _ranges(options: Options, size: int) -> Iterator[tuple[int, int]]:

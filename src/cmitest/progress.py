@@ -40,8 +40,12 @@ class Progress:
                 from tqdm.auto import tqdm
 
                 self._bar = tqdm(
-                    total=self._total, initial=done, desc="cmitest", unit=self._unit, leave=bool(self._show),
+                    total=self._total,
+                    initial=done,
+                    desc="cmitest",
+                    unit=self._unit,
+                    leave=bool(self._show),
                     bar_format="{l_bar}{bar}| {n:.0f}/{total} {unit} [{elapsed}<{remaining}]",
-                )  # fmt: skip
+                )
             else:
                 self._show = False

@@ -18,9 +18,7 @@ class CMIResult(tuple[float, float]):
     k: int
     """The number of neighbours, as a count."""
 
-    def __new__(
-        cls, statistic: float, pvalue: float, null_distribution: np.ndarray, n_samples: int, k: int
-    ) -> Self:
+    def __new__(cls, statistic: float, pvalue: float, null_distribution: np.ndarray, n_samples: int, k: int) -> Self:
         self = super().__new__(cls, (float(statistic), float(pvalue)))
         self.null_distribution, self.n_samples, self.k = null_distribution, n_samples, k
         null_distribution.flags.writeable = False  # a cache may hand the same array to several callers

@@ -132,8 +132,6 @@ class CMITest:
     def __repr__(self) -> str:
         defaults = {name: p.default for name, p in inspect.signature(CMITest).parameters.items()}
         changed = (
-            f"{name}={getattr(self, name)!r}"
-            for name in defaults
-            if repr(getattr(self, name)) != repr(defaults[name])
+            f"{name}={getattr(self, name)!r}" for name in defaults if repr(getattr(self, name)) != repr(defaults[name])
         )
         return f"CMITest({', '.join(changed)})"

@@ -37,18 +37,14 @@ def transfer_entropy(
         "target", "conditions" or a column such as "conditions[1]".
     """
     steps = list(dict.fromkeys(lags)) if isinstance(lags, Iterable) else [lags]
-    for lag in steps or [steps]:
+    for lag in steps or [0]:
         check_count("A lag", lag, 1, "For the same time step, use cmi_test with shuffle='blocks'.")
     check_count("history", history, 0)
     tester = CMITest(**{"shuffle": "blocks", **options})
-    series = fields_of_arrays(
-        source, target, conditions, tester.categorical, ("source", "target", "conditions")
-    )
+    series = fields_of_arrays(source, target, conditions, tester.categorical, ("source", "target", "conditions"))
     n, depth = len(series.x[0].values), max(*steps, history)
     if depth >= n:
-        raise ValueError(
-            f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history."
-        )
+        raise ValueError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")
     check_widths(len(series.x) * len(steps), len(series.y), len(series.y) * history + len(series.z) * depth)
 
     def past(fields: tuple[Field, ...], back: Iterable[int]) -> tuple[Field, ...]:

@@ -28,10 +28,8 @@ def find_workers(n_jobs: int | None) -> Workers:
     backend, configured = get_active_backend()
     n_jobs = n_jobs or configured or 1
     nested = backend.nesting_level or _in_dask_worker()
-    if n_jobs > 0:
-        threads = int(n_jobs)
-    else:
-        threads = 1 if nested else max(1, _cores() + 1 + int(n_jobs))
+    cores = 1 if nested else _cores()
+    threads = int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
     return Workers(threads, None if nested or n_jobs == 1 else getattr(backend, "client", None))
 
 
@@ -65,9 +63,7 @@ class _Parcel:
         return self.payload
 
 
-def run_remotely(
-    task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]
-) -> Iterator[Any]:
+def run_remotely(task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]) -> Iterator[Any]:
     """The results of `task(payload, first, last)` for each range, in order."""
     parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")
     return parallel(joblib.delayed(task)(handle, *bounds) for bounds in arguments)

@@ -22,17 +22,13 @@ class Asker:
     def __init__(self, options: dict[str, Any], shuffles: int = SHUFFLES) -> None:
         known = inspect.signature(CMITest).parameters
         if unknown := [name for name in options if name not in known]:
-            raise ValueError(
-                f"The argument {unknown[0]!r} is not supported. The options are {', '.join(known)}."
-            )
+            raise ValueError(f"The argument {unknown[0]!r} is not supported. The options are {', '.join(known)}.")
         self.tester = CMITest(**{"n_shuffle": shuffles, "stop_after": STOP_AFTER, **options})
         self.options = self.tester._options()
         self.memo = Memo()
         self._shuffles_chosen = "n_shuffle" in options
 
-    def ask(
-        self, question: Question[Field], level: float | None = None, either_way: bool = True
-    ) -> CMIResult:
+    def ask(self, question: Question[Field], level: float | None = None, either_way: bool = True) -> CMIResult:
         """With `either_way`, a question and its mirror image get one answer."""
         workers = find_workers(self.tester.n_jobs)
         return answer(question, self.options_for(level), self.memo, workers, self.tester.progress, either_way)
@@ -47,7 +43,7 @@ class Asker:
             return replace(options, n_shuffle=enough)
         if 1 / (options.n_shuffle + 1) > level:
             raise ValueError(
-                f"The level {level:g} cannot be reached with {options.n_shuffle} shuffles, whose smallest p-value is "
-                f"{1 / (options.n_shuffle + 1):.3g}. Use {enough} or more, or leave the number unset."
+                f"The level {level:g} cannot be reached with {options.n_shuffle} shuffles, whose smallest "
+                f"p-value is {1 / (options.n_shuffle + 1):.3g}. Use {enough} or more, or leave it unset."
             )
         return options

@@ -32,9 +32,7 @@ class _Test:
 
     def __init__(self, data: np.ndarray, cache_path: None = None, **options: Any) -> None:
         if cache_path is not None:
-            raise ValueError(
-                "cache_path is not supported, since that cache can answer for other data. Leave it out."
-            )
+            raise ValueError("cache_path is not supported, since that cache can answer for other data. Leave it out.")
         options = {**self.defaults, **options}
         self.level = options.pop("alpha", None)
         self.data, (self.sample_size, self.num_features) = data, data.shape
@@ -44,9 +42,7 @@ class _Test:
 
     def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
         roles = (column_numbers(role, self.num_features) for role in (X, Y, condition_set))
-        fields = (
-            tuple(read_field(i, self.data[:, i], i in self._categorical) for i in role) for role in roles
-        )
+        fields = (tuple(read_field(i, self.data[:, i], i in self._categorical) for i in role) for role in roles)
         return self._asker.ask(Question(*fields), self.level).pvalue
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -45,10 +45,10 @@ class ScoreFunction:
         for first in range(0, width, CHUNK):
             part = X[:, first : first + CHUNK]
             columns = enumerate((part.toarray() if sparse else part).T, first)
-            questions = [
-                Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns
-            ]
-            rows += answer_all(questions, options, asker.memo, find_workers(tester.n_jobs), tester.progress)
+            questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
+            rows += answer_all(
+                questions, options, asker.memo, find_workers(tester.n_jobs), tester.progress, either_way=True
+            )
         for row in rows:
             if row.reason:
                 raise ValueError(row.reason)

@@ -61,9 +61,11 @@ class CMIknn:
         **options: Any,
     ) -> None:
         unsupported = {
-            "model_selection_folds": model_selection_folds != 3, "null_fit": null_fit,
-            "confidence": confidence, "recycle_residuals": recycle_residuals,
-        }  # fmt: skip
+            "model_selection_folds": model_selection_folds != 3,
+            "null_fit": null_fit,
+            "confidence": confidence,
+            "recycle_residuals": recycle_residuals,
+        }
         for name in filter(unsupported.get, unsupported):
             raise ValueError(f"The argument {name!r} is not supported. Leave it at its default.")
         check_choice("significance", significance, ("shuffle_test", "fixed_thres"))
@@ -93,22 +95,36 @@ class CMIknn:
         self.mask_type = mask_type
 
     def run_test(
-        self, X: Nodes, Y: Nodes, Z: Nodes | None = None,
-        tau_max: int = 0, cut_off: str = "2xtau_max", alpha_or_thres: float | None = None,
-    ) -> tuple[Any, ...]:  # fmt: skip
+        self,
+        X: Nodes,
+        Y: Nodes,
+        Z: Nodes | None = None,
+        tau_max: int = 0,
+        cut_off: str = "2xtau_max",
+        alpha_or_thres: float | None = None,
+    ) -> tuple[Any, ...]:
         """The value and the p-value; and, given a level or threshold, whether X and Y are dependent."""
         simultaneous = not any(lag for _, lag in (*X, *Y))  # only then can the mirror image be asked
         return self._decide(self._question(X, Y, Z, tau_max, cut_off), alpha_or_thres, simultaneous)
 
     def run_test_raw(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None,
-        x_type: Any = None, y_type: Any = None, z_type: Any = None, alpha_or_thres: float | None = None,
-    ) -> tuple[Any, ...]:  # fmt: skip
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        z: ArrayLike | None = None,
+        x_type: Any = None,
+        y_type: Any = None,
+        z_type: Any = None,
+        alpha_or_thres: float | None = None,
+    ) -> tuple[Any, ...]:
         """As `run_test`, on arrays whose rows are samples."""
         flags = {"x": x_type, "y": y_type, "z": z_type}
         discrete = [
-            f"{role}[{i}]" for role, flag in flags.items() if flag is not None for i in np.flatnonzero(np.all(flag, axis=0))
-        ]  # fmt: skip
+            f"{role}[{i}]"
+            for role, flag in flags.items()
+            if flag is not None
+            for i in np.flatnonzero(np.all(flag, axis=0))
+        ]
         return self._decide(fields_of_arrays(x, y, z, discrete), alpha_or_thres, True)
 
     def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0) -> float:
@@ -141,16 +157,12 @@ class CMIknn:
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
         asker = self._asker
-        return measure(
-            question, replace(asker.options, **changes), asker.memo, find_workers(asker.tester.n_jobs)
-        )
+        return measure(question, replace(asker.options, **changes), asker.memo, find_workers(asker.tester.n_jobs))
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":
             if level is None:
-                raise ValueError(
-                    "significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level."
-                )
+                raise ValueError("significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level.")
             value = self._measure(question)
             return value, float(value < level), bool(value >= level)
         if self.permute == "Y":

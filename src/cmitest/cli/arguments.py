@@ -32,12 +32,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("-x", **columns, help="the columns of X, which is shuffled")
     add("-y", **columns, help="the columns of Y")
     add("-z", **columns, help="the columns to condition on")
-    add(
-        "--pairs", "--all-pairs", nargs="*", metavar="COL", help="test every pair of these columns, or of all"
-    )
-    add(
-        "--given-rest", action="store_true", help="with --pairs, condition each pair on the other columns too"
-    )
+    add("--pairs", "--all-pairs", nargs="*", metavar="COL", help="test every pair of these columns, or of all")
+    add("--given-rest", action="store_true", help="with --pairs, condition each pair on the other columns too")
 
     add = parser.add_argument_group("the test").add_argument
     add("-k", "--k", type=float, help="neighbours: a fraction of the rows, or a count (%(default)s)")
@@ -48,14 +44,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--stop-after", type=int, metavar="N", help="stop once N surrogates reach the statistic")
     add("--categorical", **columns, help="columns whose numbers are codes of categories")
     add("--nan-policy", choices=NAN_POLICIES, help="omit drops rows with a missing value (%(default)s)")
-    add(
-        "--seed",
-        "--random-seed",
-        dest="random_seed",
-        type=int,
-        metavar="N",
-        help="makes the answer repeatable",
-    )
+    add("--seed", "--random-seed", dest="random_seed", type=int, metavar="N", help="makes the answer repeatable")
     add("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores (%(default)s)")
     add("--progress", action=argparse.BooleanOptionalAction, help="force the progress bar on or off")
     parser.set_defaults(
@@ -66,16 +55,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--sep", metavar="CHAR", help="the separator, if not a comma, semicolon or tab")
     add("--decimal", default=".", metavar="CHAR", help="the decimal mark (%(default)s)")
     add("--thousands", metavar="CHAR", help="the mark between groups of digits")
-    add("--na", **columns | {"metavar": "TEXT"}, help="further marks for a missing value")
+    add("--na", nargs="+", default=[], metavar="TEXT", help="further marks for a missing value")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (UTF-8)")
     add("--skip-rows", type=int, default=0, metavar="N", help="rows above the header")
     add("--sheet", default=0, metavar="NAME", help="the sheet of a workbook (the first)")
 
     output = parser.add_argument_group("output")
     output.add_argument("--alpha", type=float, default=0.05, help="the level for the verdict (%(default)s)")
-    output.add_argument(
-        "--plot", type=Path, metavar="FILE", help="save the null distribution, or a heat map of pairs"
-    )
+    output.add_argument("--plot", type=Path, metavar="FILE", help="save the null distribution, or a heat map of pairs")
     add = output.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print JSON")
     add("--csv", action="store_true", help="print CSV")
@@ -103,9 +90,7 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
 
 def in_flags(message: str) -> str:
     """Reword one of the library's messages for the command, on one line."""
-    message = message.replace("set nan_policy='omit'", "pass --nan-policy omit").replace(
-        "the DataFrame", "the table"
-    )
+    message = message.replace("set nan_policy='omit'", "pass --nan-policy omit").replace("the DataFrame", "the table")
     message = message.replace("as categorical", "in --categorical").replace("random_seed", "--seed")
     message = re.sub(
         r"^(n_shuffle_nbrs|n_shuffle|n_jobs|stop_after)\b", lambda m: "--" + m[0].replace("_", "-"), message

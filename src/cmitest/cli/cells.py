@@ -13,11 +13,7 @@ def match_names(frame: pd.DataFrame, names: list[str]) -> list[str]:
     matched = []
     for name in names:
         alike = [column for column in frame.columns if column.casefold() == name.strip().casefold()]
-        if (
-            not alike
-            and (rows := frame.head(100).eq(name).any(axis=1)).any()
-            and frame.select_dtypes("number").empty
-        ):
+        if not alike and (rows := frame.head(100).eq(name).any(axis=1)).any() and frame.select_dtypes("number").empty:
             raise ValueError(
                 f"{name!r} is not in the header, but {rows.argmax() + 1} row(s) below it. "
                 "If there is a title above the header, give its number of rows with --skip-rows."
@@ -50,7 +46,7 @@ def _check_categories(name: str, cells: pd.Series) -> None:
     if numeric.any() and (numeric.mean() > 0.5 or counts[numeric].sum() > len(cells) / 2):
         if not numeric.all():
             odd = levels[~numeric][0]
-            remedy = f"If it marks a missing value, pass --na {odd!r}; if it is a note or a second header, remove its row."
+            remedy = f"If it means missing, pass --na {odd!r}; if it is a note or a second header, remove its row."
             raise ValueError(f"Column {name!r} has {odd!r} among its numbers. {remedy} {otherwise}")
         example = next(iter(levels[pd.isna(pd.to_numeric(levels, errors="coerce"))]), levels[0])
         remedy = "For decimal commas pass --decimal ',' and for grouped digits --thousands; remove any units."
@@ -59,5 +55,6 @@ def _check_categories(name: str, cells: pd.Series) -> None:
     if folded.has_duplicates:
         a, b, *_ = levels[folded == folded[folded.duplicated()][0]]
         raise ValueError(
-            f"Column {name!r} has both {a!r} and {b!r}. Spell them alike, or pass --categorical {name!r} if they differ."
+            f"Column {name!r} has both {a!r} and {b!r}. Spell them alike, "
+            f"or pass --categorical {name!r} if they differ."
         )

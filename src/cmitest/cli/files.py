@@ -15,27 +15,13 @@ from cmitest.sample.fields import looks_numeric
 MAX_BYTES = 4 << 30
 HEAD = 100  # rows in which the separator and the header are sought
 SEPARATORS = "\t;,"
-MISSING = [
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NAN",
-    "NULL",
-    "null",
-]  # not "None": it is a category
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]  # not "None": it is a category
 
 
 def read_table(args: Namespace) -> pd.DataFrame:
     path = args.table
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(
-            f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Save only the columns you need."
-        )
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Save only the columns you need.")
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".gz", ".zip", ".bz2", ".xz"):
         raise ValueError(f"{suffix} files are not read. Save or unpack the table as .csv, .xlsx or .parquet.")
@@ -71,23 +57,30 @@ def _read_text(args: Namespace) -> pd.DataFrame:
             pass
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             frame = pd.read_csv(
-                stream, sep=separator, header=None, names=range(len(names)), index_col=False,
-                skipinitialspace=True, low_memory=False, float_precision="round_trip", **_notation(args),
-            )  # fmt: skip
+                stream,
+                sep=separator,
+                header=None,
+                names=range(len(names)),
+                index_col=False,
+                skipinitialspace=True,
+                low_memory=False,
+                **_notation(args),
+            )
     except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise ValueError(
-            f"The rows of {args.table} do not fit its header. Check its quotes, --sep and --skip-rows. ({error})"
+            f"The rows of {args.table} do not fit its header. Check its quotes, --sep and --skip-rows; "
+            f"with decimal commas, save it with semicolons. ({error})"
         ) from None
     return frame.set_axis(names, axis=1)
 
 
 def _read_workbook(args: Namespace) -> pd.DataFrame:
     with pd.ExcelFile(args.table, engine="openpyxl") as book:
-        head = book.parse(
-            args.sheet, header=None, skiprows=args.skip_rows, nrows=HEAD, dtype=str, na_filter=False
+        head = pd.read_excel(
+            book, args.sheet, header=None, skiprows=args.skip_rows, nrows=HEAD, dtype=str, na_filter=False
         )
         header, names = _find_header(head.to_numpy().tolist(), args.skip_rows)
-        frame = book.parse(args.sheet, header=None, skiprows=args.skip_rows + header + 1, **_notation(args))
+        frame = pd.read_excel(book, args.sheet, header=None, skiprows=args.skip_rows + header + 1, **_notation(args))
     return frame.reindex(columns=range(len(names))).set_axis(names, axis=1)
 
 
@@ -97,9 +90,7 @@ def _notation(args: Namespace) -> dict[str, Any]:
 
 
 def _head(text: str, separator: str) -> list[list[str]]:
-    return list(
-        islice(csv.reader(io.StringIO(text[: 1 << 24]), delimiter=separator, skipinitialspace=True), HEAD)
-    )
+    return list(islice(csv.reader(io.StringIO(text[: 1 << 24]), delimiter=separator, skipinitialspace=True), HEAD))
 
 
 def _regularity(rows: list[list[str]]) -> int:
@@ -114,16 +105,14 @@ def _find_header(rows: list[list[str]], skipped: int) -> tuple[int, list[str]]:
         raise ValueError("The table is empty.")
     width = Counter(filter(None, filled)).most_common(1)[0][0]
     if max(filled) < 2:
-        raise ValueError(
-            "The table seems to have one column. If its separator is unusual, name it with --sep."
-        )
+        raise ValueError("The table seems to have one column. If its separator is unusual, name it with --sep.")
     place = next(place for place, count in enumerate(filled) if count > max(width / 2, 1))
     names = [cell.strip() for cell in rows[place]]
     numbers = [name for name, numeric in zip(names, looks_numeric(names), strict=True) if numeric]
     if 2 * len(numbers) > filled[place] and (any(filled[:place]) or not all(map(str.isdigit, numbers))):
         raise ValueError(
-            f"Row {skipped + place + 1} holds numbers, and no row above it has a name for each. Add a header; "
-            "or, if commas are both the separator and the decimal mark, save the table with semicolons."
+            f"Row {skipped + place + 1} holds numbers, and no row above it has a name for each. "
+            "Add a header; or, if commas are both separator and decimal mark, save the table with semicolons."
         )
     return place, names
 

@@ -48,24 +48,19 @@ def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
 
 
 def _test_pairs(frame: pd.DataFrame, args: Namespace) -> None:
-    names = [
-        name for name in dict.fromkeys(match_names(frame, args.pairs) or frame.columns) if name not in args.z
-    ]
+    names = [name for name in dict.fromkeys(match_names(frame, args.pairs) or frame.columns) if name not in args.z]
     if not 2 <= len(names) <= MAX_PAIRED:
-        raise ValueError(
-            f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them."
-        )
+        raise ValueError(f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them.")
     Table(frame).question(names[:1], names[1:], args.z)  # a misspelt name fails the command, not each pair
     frame = clean_text(frame, names + args.z, args.categorical)
     questions = [
         (x, y, args.z + [name for name in names if args.given_rest and name not in (x, y)])
         for x, y in combinations(names, 2)
     ]
-    # Enough shuffles that one dependent pair can stand out among them all.
-    defaults = {"n_shuffle": max(1000, shuffles_for(args.alpha / len(questions))), "stop_after": STOP_AFTER}
-    results = CMITest(**(defaults if args.n_shuffle is None else {}) | options(args)).test_many(
-        frame, questions
-    )
+    if args.n_shuffle is None:  # enough that one dependent pair can stand out among them all
+        args.n_shuffle = max(1000, shuffles_for(args.alpha / len(questions)))
+        args.stop_after = STOP_AFTER if args.stop_after is None else args.stop_after
+    results = CMITest(**options(args)).test_many(frame, questions)
     results["reason"] = results["reason"].map(in_flags, na_action="ignore")
     if results["reason"].notna().all():
         raise ValueError(results["reason"][0])

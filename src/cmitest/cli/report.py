@@ -11,28 +11,37 @@ from cmitest.result import CMIResult
 
 def describe_test(result: CMIResult, n_rows: int, args: Namespace) -> str:
     record = {
-        "x": args.x, "y": args.y, "z": args.z, "statistic": result.statistic, "pvalue": result.pvalue,
-        "n_samples": result.n_samples, "k": result.k, "n_shuffle": len(result.null_distribution),
-    }  # fmt: skip
+        "x": args.x,
+        "y": args.y,
+        "z": args.z,
+        "statistic": result.statistic,
+        "pvalue": result.pvalue,
+        "n_samples": result.n_samples,
+        "k": result.k,
+        "n_shuffle": len(result.null_distribution),
+    }
     if args.json:
         return json.dumps(record)
     if args.csv:
         return _csv(pd.DataFrame([record]))
     x, y, given = ", ".join(args.x), ", ".join(args.y), f", given {', '.join(args.z)}" if args.z else ""
     smallest = 1 / (args.n_shuffle + 1)
+    floor = " (the smallest that these shuffles allow)" if result.pvalue == smallest else ""
     if result.pvalue <= args.alpha:
         verdict = f"At level {args.alpha:g}, the data show that {x} and {y} are dependent{given}."
     elif smallest > args.alpha:
         verdict = f"Level {args.alpha:g} cannot be reached with so few shuffles: raise --n-shuffle."
     else:
         verdict = f"At level {args.alpha:g}, the data show no dependence between {x} and {y}{given}."
-    return "\n".join([
-        f"Is {x} independent of {y}{given}?",
-        f"  statistic  {result.statistic:.4g} nats",
-        f"  p-value    {result.pvalue:.4g}" + (" (the smallest that these shuffles allow)" * (result.pvalue == smallest)),
-        f"  rows used  {result.n_samples} of {n_rows}",
-        verdict,
-    ])  # fmt: skip
+    return "\n".join(
+        [
+            f"Is {x} independent of {y}{given}?",
+            f"  statistic  {result.statistic:.4g} nats",
+            f"  p-value    {result.pvalue:.4g}{floor}",
+            f"  rows used  {result.n_samples} of {n_rows}",
+            verdict,
+        ]
+    )
 
 
 def describe_pairs(results: pd.DataFrame, args: Namespace) -> str:

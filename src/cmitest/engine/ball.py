@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import inline, step
+from cmitest.engine.jit import as_index, inline, signed, step, unsigned
 from cmitest.engine.space import Space, aligned
 from cmitest.engine.vector import (
     LANES,
@@ -78,7 +78,7 @@ def measure(space: Space, ball: Ball, place: int, reach: int) -> int:
                     if column == n_boxed - 1:
                         store(ball.boxed, size, distance)
                 store(ball.full, size, distance)
-                ball.blocks[np.uint64(size) // np.uint64(LANES)] = start
+                ball.blocks[unsigned(size) // unsigned(LANES)] = start
                 size += LANES
     return size
 
@@ -127,7 +127,7 @@ def bracket(distances: np.ndarray, size: int, wanted: int, slack: int, high: int
 def kth_distance(space: Space, ball: Ball, place: int, k: int, reach: int) -> tuple[int, int]:
     """The distance to the k-th nearest other row, after the size of what was measured to find it."""
     size, reach = reach_out(space, ball, place, k + 1, reach)
-    high = bracket(ball.full, size, k + 1, np.int64(1), reach)[1]
+    high = bracket(ball.full, size, k + 1, signed(1), reach)[1]
     farthest = splat(0, ball.full)
     for start in range(0, size, LANES):
         distance = load(ball.full, start)
@@ -145,28 +145,22 @@ def collect(space: Space, ball: Ball, distances: np.ndarray, size: int, low: int
         if chosen:
             count = append_bits(ball.places, count, chosen, start)
     for i in range(count):
-        packed = np.uint32(ball.places[i])
+        packed = as_index(ball.places[i])
         ball.near[i] = distances[packed]
-        ball.places[i] = ball.blocks[packed // np.uint32(LANES)] + packed % np.uint32(LANES)
+        ball.places[i] = ball.blocks[packed // as_index(LANES)] + packed % as_index(LANES)
     store(ball.near, count, space.ceiling)
     return count
 
 
 @step
 def add_digammas(
-    space: Space,
-    ball: Ball,
-    distances: np.ndarray,
-    size: int,
-    radii: np.ndarray,
-    psi: np.ndarray,
-    sums: np.ndarray,
+    space: Space, ball: Ball, distances: np.ndarray, size: int, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray
 ) -> None:
     """For each radius, add `psi[the number of distances below it]` to its sum."""
     least = most = radii[0]
     for radius in radii:
         least, most = min(least, radius), max(most, radius)
-    sure = count_below(distances, size, np.int64(least))
-    unsure = collect(space, ball, distances, size, np.int64(least), np.int64(most)) if most > least else 0
+    sure = count_below(distances, size, signed(least))
+    unsure = collect(space, ball, distances, size, signed(least), signed(most)) if most > least else 0
     for lane in range(len(radii)):
-        sums[lane] += psi[np.uint64(sure + count_below(ball.near, unsure, np.int64(radii[lane])))]
+        sums[lane] += psi[unsigned(sure + count_below(ball.near, unsure, signed(radii[lane])))]

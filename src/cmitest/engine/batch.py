@@ -5,18 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.ball import (
-    Ball,
-    add_digammas,
-    bracket,
-    collect,
-    count_below,
-    make_ball,
-    reach_out,
-    stride,
-)
+from cmitest.engine.ball import Ball, add_digammas, bracket, collect, count_below, make_ball, reach_out, stride
 from cmitest.engine.digamma import UNIT, digammas
-from cmitest.engine.jit import kernel, step
+from cmitest.engine.jit import as_index, kernel, signed, step, unsigned
 from cmitest.engine.lanes import Scratch, count_within, kth_distances, make_scratch
 from cmitest.engine.single import sum_digammas
 from cmitest.engine.space import Space, aligned, make_space, padded
@@ -63,19 +54,7 @@ class Engine:
 
         def work(first: int, last: int) -> np.ndarray:
             sums = np.zeros((3, count), np.int64)
-            _sum_rows(
-                xs,
-                space,
-                has_z,
-                k,
-                psi,
-                make_ball(space),
-                make_scratch(space),
-                radii,
-                Sums(*sums),
-                first,
-                last,
-            )
+            _sum_rows(xs, space, has_z, k, psi, make_ball(space), make_scratch(space), radii, Sums(*sums), first, last)
             return sums
 
         candidates = n * (k / n) ** 0.7
@@ -89,18 +68,16 @@ class Engine:
 
 
 @kernel
-def _lay_out(
-    x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarray, first: int, last: int
-) -> None:
+def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarray, first: int, last: int) -> None:
     """Fill `xs[tile, place, column, lane]`. Spare lanes repeat the last surrogate."""
     for tile in range(len(xs)):
-        for row in range(np.uint64(first), np.uint64(last)):
-            place = np.uint64(places[row])
+        for row in range(unsigned(first), unsigned(last)):
+            place = unsigned(places[row])
             for column in range(len(x)):
                 source = min(column, donors.shape[1] - 1)
                 for lane in range(LANES):
-                    surrogate = np.uint64(min(tile * LANES + lane, len(donors) - 1))
-                    xs[tile, place, column, lane] = x[column, np.uint32(donors[surrogate, source, row])]
+                    surrogate = unsigned(min(tile * LANES + lane, len(donors) - 1))
+                    xs[tile, place, column, lane] = x[column, as_index(donors[surrogate, source, row])]
 
 
 @kernel
@@ -110,16 +87,22 @@ def _follow_x(
     """File each radius under the value of X that its row took."""
     for row in range(len(places)):
         for lane in range(len(donors)):
-            by_value[np.uint32(x_places[np.uint32(donors[lane, 0, row])]), lane] = radii[
-                np.uint32(places[row]), lane
-            ]
+            by_value[as_index(x_places[as_index(donors[lane, 0, row])]), lane] = radii[as_index(places[row]), lane]
 
 
 @step
 def _find_radii(
-    xs: np.ndarray, space: Space, ball: Ball, scratch: Scratch, radii: np.ndarray,
-    place: int, k: int, fewest: int, wanted: int, reach: int,
-) -> tuple[int, int, int]:  # fmt: skip
+    xs: np.ndarray,
+    space: Space,
+    ball: Ball,
+    scratch: Scratch,
+    radii: np.ndarray,
+    place: int,
+    k: int,
+    fewest: int,
+    wanted: int,
+    reach: int,
+) -> tuple[int, int, int]:
     """Find one row's radius in every lane. Returns the size of what was measured, and the extreme radii.
 
     The guess is that each radius holds between `fewest` and `wanted` rows in (Y, Z), within `reach`.
@@ -128,7 +111,7 @@ def _find_radii(
         size, high = reach_out(space, ball, place, wanted, reach)
         if wanted < len(space.order):
             high = bracket(ball.full, size, wanted, 4 + wanted // 32, high)[1]
-        count = collect(space, ball, ball.full, size, np.int64(0), high)
+        count = collect(space, ball, ball.full, size, signed(0), high)
         low = bracket(ball.near, count, max(fewest, k + 1), 4 + k // 16, high)[0]
         least, most = high, low
         for tile in range(len(xs)):
@@ -147,20 +130,27 @@ def _find_radii(
 
 @kernel
 def _sum_rows(
-    xs: np.ndarray, space: Space, has_z: bool, k: int, psi: np.ndarray,
-    ball: Ball, scratch: Scratch, radii: np.ndarray, sums: Sums, first: int, last: int,
-) -> None:  # fmt: skip
+    xs: np.ndarray,
+    space: Space,
+    has_z: bool,
+    k: int,
+    psi: np.ndarray,
+    ball: Ball,
+    scratch: Scratch,
+    radii: np.ndarray,
+    sums: Sums,
+    first: int,
+    last: int,
+) -> None:
     n_surrogates = len(sums.z)
-    fewest, wanted, reach = np.int64(0), 3 * k, space.ceiling  # guesses, which only affect the time
+    fewest, wanted, reach = signed(0), 3 * k, space.ceiling  # guesses, which only affect the time
     for place in range(first, last):
-        size, least, most = _find_radii(
-            xs, space, ball, scratch, radii[place], place, k, fewest, wanted, reach
-        )
+        size, least, most = _find_radii(xs, space, ball, scratch, radii[place], place, k, fewest, wanted, reach)
         used = radii[place, :n_surrogates]
         add_digammas(space, ball, ball.full, size, used, psi, sums.yz)
         if has_z:
             add_digammas(space, ball, ball.boxed, size, used, psi, sums.z)
-            count = collect(space, ball, ball.boxed, size, np.int64(0), most)
+            count = collect(space, ball, ball.boxed, size, signed(0), most)
             for tile in range(len(xs) - 1, -1, -1):
                 start = tile * LANES
                 store(

@@ -5,8 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+import numba
+import numpy as np
 
+# Numba tests a signed index for being negative at each use, and turns a mix of signs into floats.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+as_index: Any = np.uint32
+
+njit: Any = numba.njit  # its stubs lack the options used here
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba's cache watches only the file that defines a function, not those of its callees.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import inline, step
+from cmitest.engine.jit import as_index, inline, signed, step, unsigned
 from cmitest.engine.space import Space, aligned
 from cmitest.engine.vector import (
     LANES,
@@ -39,7 +39,10 @@ class Scratch(NamedTuple):
 def make_scratch(space: Space) -> Scratch:
     size = len(space.floor) + 4
     return Scratch(
-        aligned((size, LANES), np.int8), *np.empty((2, size), np.int32), np.empty(size, space.floor.dtype)
+        aligned((size, LANES), np.int8),
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty(size, space.floor.dtype),
     )
 
 
@@ -77,26 +80,31 @@ def _bisect(keys: np.ndarray, size: int, rank: Vector, n_bits: int) -> tuple[Vec
 
 
 @inline
-def _keep(
-    scratch: Scratch, places: np.ndarray, near: np.ndarray, size: int, bins: Vector
-) -> tuple[int, Vector]:
-    """Keep the candidates that are in some lane's bin. Returns their number, and how many are below each bin."""
-    count, below = np.uint64(0), splat(0, np.int32)
+def _keep(scratch: Scratch, places: np.ndarray, near: np.ndarray, size: int, bins: Vector) -> tuple[int, Vector]:
+    """Keep the candidates that are in some lane's bin. Return their number, and those below each bin."""
+    count, below = unsigned(0), splat(0, np.int32)
     for i in range(size):
         scratch.kept[count] = i
-        count += np.uint64(bits(load(scratch.keys, (i, 0)) == bins) != 0)
+        count += unsigned(bits(load(scratch.keys, (i, 0)) == bins) != 0)
     for j in range(count):
-        i = np.uint32(scratch.kept[j])
+        i = as_index(scratch.kept[j])
         scratch.places[j], scratch.near[j] = places[i], near[i]
         below = tally(below, load(scratch.keys, (i, 0)) < bins)
-    return np.int64(count), below
+    return signed(count), below
 
 
 @step
 def kth_distances(
-    xs: np.ndarray, places: np.ndarray, near: np.ndarray, size: int,
-    place: int, k: int, low: int, high: int, scratch: Scratch,
-) -> Vector:  # fmt: skip
+    xs: np.ndarray,
+    places: np.ndarray,
+    near: np.ndarray,
+    size: int,
+    place: int,
+    k: int,
+    low: int,
+    high: int,
+    scratch: Scratch,
+) -> Vector:
     """Each lane's distance to its k-th nearest other candidate, found a byte at a time.
 
     The answer is exact if it lies strictly between `low` and `high` in every lane, or equals a
@@ -132,9 +140,7 @@ def kth_distances(
 
 
 @step
-def count_within(
-    xs: np.ndarray, places: np.ndarray, near: np.ndarray, size: int, place: int, radii: Vector
-) -> Vector:
+def count_within(xs: np.ndarray, places: np.ndarray, near: np.ndarray, size: int, place: int, radii: Vector) -> Vector:
     """How many candidates are strictly within each lane's radius."""
     centre, count = load(xs, (place, 0, 0)), splat(0, radii)
     for i in range(size - 1, -1, -1):  # backward, to meet first the rows that the search left in the cache

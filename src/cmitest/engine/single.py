@@ -4,7 +4,7 @@ import numpy as np
 
 from cmitest.engine.ball import Ball, add_digammas, kth_distance, make_ball, measure, stride
 from cmitest.engine.digamma import UNIT, digammas
-from cmitest.engine.jit import kernel
+from cmitest.engine.jit import kernel, signed
 from cmitest.engine.space import Space, make_space, search_time
 from cmitest.engine.threads import spread
 
@@ -16,8 +16,10 @@ def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int) 
     radii = np.empty((n, 1), joint.floor.dtype)
     spread(
         lambda first, last: _find_radii(joint, make_ball(joint), k, radii, first, last),
-        n, search_time(joint, k), threads,
-    )  # fmt: skip
+        n,
+        search_time(joint, k),
+        threads,
+    )
 
     def term(*parts: np.ndarray) -> int:
         space = _space(*parts)
@@ -59,7 +61,7 @@ def _sum_digammas(
     space: Space, ball: Ball, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray, first: int, last: int
 ) -> None:
     for place in range(first, last):
-        reach = np.int64(0)
+        reach = signed(0)
         for radius in radii[place]:
             reach = max(reach, radius)
         add_digammas(space, ball, ball.full, measure(space, ball, place, reach), radii[place], psi, sums)

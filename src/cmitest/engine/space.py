@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import kernel, step
+from cmitest.engine.jit import as_index, kernel, signed, step, unsigned
 from cmitest.engine.vector import LANES
 
 # More than any distance, with room above for a search to overshoot; by bytes in a coordinate.
-CEILINGS = {2: 32_000, 4: 1 << 30, 8: int(np.float64(1e6).view(np.int64))}
+CEILINGS = {2: 32_000, 4: 1 << 30, 8: int(np.float64(1e9).view(np.int64))}
 
 
 class Space(NamedTuple):
@@ -57,12 +57,7 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
         floor=floor,
         ceiling=CEILINGS[columns.itemsize],
     )
-    _split_all(
-        columns[:n_boxed].astype(np.float32),
-        space.order,
-        np.empty(n, np.float32),
-        np.empty((64, 2), np.int64),
-    )
+    _split_all(columns[:n_boxed].astype(np.float32), space.order, np.empty(n, np.float32), np.empty((64, 2), np.int64))
     _fill(space, columns)
     return space
 
@@ -94,7 +89,7 @@ def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray)
         for start in range(0, count, LANES):
             low, high = lows[column, start], highs[column, start]
             for i in range(start, min(start + LANES, count)):
-                low, high = min(low, lows[column, np.uint64(i)]), max(high, highs[column, np.uint64(i)])
+                low, high = min(low, lows[column, unsigned(i)]), max(high, highs[column, unsigned(i)])
             boxes[0, column, start // LANES], boxes[1, column, start // LANES] = low, high
 
 
@@ -108,8 +103,8 @@ def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: 
         if last - first > LANES:
             middle = first + (last - first + LANES - 1) // (2 * LANES) * LANES
             column = _widest(columns, order, first, last)
-            for place in range(np.uint64(first), np.uint64(last)):
-                keys[place] = columns[column, np.uint32(order[place])]
+            for place in range(unsigned(first), unsigned(last)):
+                keys[place] = columns[column, as_index(order[place])]
             _partition(keys, order, first, last, middle)
             stack[depth, 1] = middle
             stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
@@ -134,21 +129,19 @@ def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> in
 def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int) -> None:
     """Quickselect without branches: put the rows with the smaller keys before `middle`."""
     while first < middle < last:
-        pivot = keys[
-            first + (last * 40503 + first * 7919) % (last - first)
-        ]  # no order of the rows is bad for long
+        pivot = keys[first + (last * 40503 + first * 7919) % (last - first)]  # no order of the rows is bad for long
         for bound in (pivot, np.nextafter(pivot, np.float32(np.inf))):  # the second clears away ties
-            split = np.uint64(first)
-            for i in range(split, np.uint64(last)):
+            split = unsigned(first)
+            for i in range(split, unsigned(last)):
                 key, row = keys[i], order[i]
                 keys[i], order[i] = keys[split], order[split]
                 keys[split], order[split] = key, row
-                split += np.uint64(key < bound)
-            if np.int64(split) > first:
+                split += unsigned(key < bound)
+            if signed(split) > first:
                 break
-        if np.int64(split) <= middle:
-            first = np.int64(split)
+        if signed(split) <= middle:
+            first = signed(split)
         elif bound > pivot:
             break
         else:
-            last = np.int64(split)
+            last = signed(split)

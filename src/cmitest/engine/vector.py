@@ -59,9 +59,7 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = values[0].type
     suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
 
 def _repeat(builder: Any, scalar: Any, count: int = LANES) -> Any:
@@ -111,10 +109,14 @@ def _choice(symbol: str) -> Callable[..., Any]:
 
 
 for _function, _name in [
-    (operator.add, "add"), (operator.iadd, "add"), (operator.sub, "sub"), (operator.mul, "mul"),
+    (operator.add, "add"),
+    (operator.iadd, "add"),
+    (operator.sub, "sub"),
+    (operator.mul, "mul"),
     (operator.truediv, "div"),
-    (operator.lshift, "shl"), (operator.rshift, "ashr"),
-]:  # fmt: skip
+    (operator.lshift, "shl"),
+    (operator.rshift, "ashr"),
+]:
     _define_operator(_function, _instruction(_name))
 for _function, _name in [(operator.lt, "<"), (operator.le, "<="), (operator.eq, "==")]:
     _define_operator(_function, _comparison(_name), _MASK)
@@ -136,7 +138,7 @@ def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any,
     """Point at `count` elements from `array[index]` on, checking both ends if bounds checks are on."""
     array_type, index_type = signature.args[:2]
     if isinstance(index_type, types.BaseTuple):
-        parts = list(zip(cgutils.unpack_tuple(builder, index), index_type, strict=True))
+        parts = list(zip(cgutils.unpack_tuple(builder, index), index_type.types, strict=True))
     else:
         parts = [(index, index_type)]
     first = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
@@ -146,9 +148,7 @@ def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any,
         pointer = cgutils.get_item_pointer(
             context, builder, array_type, view, indices, boundscheck=context.enable_boundscheck
         )
-    return builder.bitcast(
-        pointer, ir.VectorType(context.get_data_type(array_type.dtype), count).as_pointer()
-    )
+    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(array_type.dtype), count).as_pointer())
 
 
 @_operation(lambda array, index: VectorType(array.dtype))
@@ -175,9 +175,7 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, like: Any) -> 
 def convert(context: Any, builder: Any, signature: Any, vector: Any, like: Any) -> Any:
     """convert(vector, like): integers widened or cut to another dtype."""
     wanted = context.get_value_type(signature.return_type)
-    return (builder.sext if wanted.element.width > vector.type.element.width else builder.trunc)(
-        vector, wanted
-    )
+    return (builder.sext if wanted.element.width > vector.type.element.width else builder.trunc)(vector, wanted)
 
 
 @_operation(lambda mask, chosen, other: chosen)
@@ -226,9 +224,7 @@ def total(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     floats = _is_float(signature.args[0])
     while (half := vector.type.count // 2) > 0:
         picks = (ir.VectorType(_I32, half)(list(range(start, start + half))) for start in (0, half))
-        vector = (builder.fadd if floats else builder.add)(
-            *(builder.shuffle_vector(vector, vector, p) for p in picks)
-        )
+        vector = (builder.fadd if floats else builder.add)(*(builder.shuffle_vector(vector, vector, p) for p in picks))
     result = builder.extract_element(vector, _I32(0))
     return result if floats else builder.sext(result, _I64)
 
@@ -258,26 +254,18 @@ def bit_length(context: Any, builder: Any, signature: Any, word: Any) -> Any:
 
 
 @_operation(lambda array, index, word, offset: types.int64)
-def append_bits(
-    context: Any, builder: Any, signature: Any, array: Any, index: Any, word: Any, offset: Any
-) -> Any:
+def append_bits(context: Any, builder: Any, signature: Any, array: Any, index: Any, word: Any, offset: Any) -> Any:
     """append_bits(array, index, word, offset): write `offset + place` for each set bit; return the new end.
 
     It takes no branch: a table gives the places of each byte's bits. The int32 array needs 8 spare slots.
     """
-    places = bytearray(
-        place for byte in range(256) for place in sorted(range(8), key=lambda bit: not byte >> bit & 1)
-    )
-    table = cgutils.global_constant(
-        builder, builder.module.get_unique_name("places"), cgutils.make_bytearray(places)
-    )
+    places = bytearray(place for byte in range(256) for place in sorted(range(8), key=lambda bit: not byte >> bit & 1))
+    table = cgutils.global_constant(builder, builder.module.get_unique_name("places"), cgutils.make_bytearray(places))
     table = builder.bitcast(table, ir.VectorType(ir.IntType(8), 8).as_pointer())
     for shift in range(0, 64, 8):
         byte = builder.and_(builder.lshr(word, _I64(shift)), _I64(255))
         found = builder.zext(builder.load(builder.gep(table, [byte]), align=1), ir.VectorType(_I32, 8))
         start = _repeat(builder, builder.trunc(builder.add(offset, _I64(shift)), _I32), 8)
-        builder.store(
-            builder.add(found, start), _address(context, builder, signature, array, index, 8), align=1
-        )
+        builder.store(builder.add(found, start), _address(context, builder, signature, array, index, 8), align=1)
         index = builder.add(index, builder.ctpop(byte))
     return index

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from cmitest.engine.jit import kernel
+from cmitest.engine.jit import kernel, signed
 from cmitest.null.guide.fit import Fit
 from cmitest.null.random import also_below, below, permute, word_at
 from cmitest.null.shuffles import Shuffle
@@ -26,7 +26,7 @@ def shared_memory(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     series -= series.mean(axis=2, keepdims=True)
     covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 1 << (n + len(lags)).bit_length())) ** 2)
     correlations = np.abs(covariances[..., lags]) / (covariances[..., :1] + 1e-30)
-    correlations[correlations**2 * n < 4 + 3 * np.log(lags)] = 0  # no more than chance
+    correlations[correlations**2 * n < 4 + 6 * np.log(lags)] = 0  # no more than chance
     return (correlations[:, : len(first)].max(axis=1) * correlations[:, len(first) :].max(axis=1)).max(axis=0)
 
 
@@ -82,7 +82,12 @@ def _reorder_blocks(seed: int, first: int, donors: np.ndarray, order: np.ndarray
         stream = word_at(seed, first + surrogate)
         permute(stream, order)
         word = word_at(stream, count)
-        cut, row = np.int64(below(word, n)), np.int64(also_below(word, n))
+        cut, row = signed(below(word, n)), signed(also_below(word, n))
+        rotated = True
+        for i in range(count):
+            rotated &= order[i] == (order[0] + i) % count
+        if rotated and 2 * count * abs((cut + order[0] * n // count - row + n // 2) % n - n // 2) < n:
+            row = (row + n // 2) % n  # all but the data itself, which would put a floor under the p-value
         for block in order:
             for donor in range(cut + block * n // count, cut + (block + 1) * n // count):
                 donors[surrogate, 0, row] = donor if donor < n else donor - n

@@ -35,13 +35,9 @@ def _shuffle_blocks(sample: Sample, length: int, options: Options) -> Shuffle:
         return BlockShuffle(length, options.seed)
     # Slow series follow each other by chance, so the fit is made again with a higher bar.
     x = tuple(map(untied, sample.x))
-    memory = shared_memory(
-        *(np.array([column.doubled_midranks for column in role]) for role in (sample.x, sample.z))
-    )
+    memory = shared_memory(*(np.array([column.doubled_midranks for column in role]) for role in (sample.x, sample.z)))
     fit = fit_guide(sample._replace(x=x), inflation(CHANCE_SHARE * memory))
-    return ResidualShuffle(
-        BlockShuffle(options.block_length or max(length, block_length(fit)), options.seed), x, fit
-    )
+    return ResidualShuffle(BlockShuffle(options.block_length or max(length, block_length(fit)), options.seed), x, fit)
 
 
 def _shuffle_rows(sample: Sample, options: Options, fit: Fit | None, memo: Memo, threads: int) -> Shuffle:

@@ -9,7 +9,7 @@ from cmitest.sample.columns import Column
 
 MAX_Z = 8  # columns of Z kept beside the guide: more would only blur the match
 MAX_GUIDES = 3  # coordinates for the location of an X of several columns, and as many for its spread
-TOLERANCE = 0.11  # the mismatch in location to allow, in noise standard deviations, up to 400 rows
+TOLERANCE = 0.14  # the mismatch in location to allow, in noise standard deviations, up to 400 rows
 SPREAD_WEIGHT = 0.3
 
 
@@ -17,18 +17,14 @@ def plain_neighbours(z: tuple[Column, ...], count: int, seed: int, threads: int)
     """Near in Z as the statistic sees it, and within the same categories."""
     cell = cells(z)
     points = np.array([column.coordinates for column in z if not column.nominal] or [z[0].ranks])
-    return find_neighbours(
-        points if cell is None else on_grid(points, cell), _sizes(z, cell, count), seed, threads
-    )
+    return find_neighbours(points if cell is None else on_grid(points, cell), _sizes(z, cell, count), seed, threads)
 
 
 def guided_neighbours(z: tuple[Column, ...], fit: Fit, count: int, seed: int, threads: int) -> Neighbours:
     """Near in the quantiles of Z, in where X lies and in how it scatters, and within the same categories."""
     n, cell = len(z[0].ranks), cells(z)
     sizes = _sizes(z, cell, count)
-    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[
-        :MAX_Z
-    ]
+    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[:MAX_Z]
     quantiles = np.array([z[i].doubled_midranks for i in kept]) / (2 * n)
     location = fit.location[: fit.n_x] / fit.noise[: fit.n_x]
     ties = z[kept[0]].ranks if z[kept[0]].tied else None
@@ -37,9 +33,7 @@ def guided_neighbours(z: tuple[Column, ...], fit: Fit, count: int, seed: int, th
         location = location + _allowance(fit, location, plain)
     guides = [_strongest(location)]
     if fit.spread is not None:
-        guides.append(
-            SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x])
-        )
+        guides.append(SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x]))
     radius = 0.5 * (count / n) ** (1 / (len(kept) + 1))  # of a neighbourhood in the quantiles
     weight = radius / TOLERANCE * max(n / 400, 1) ** 0.25  # so that the bias keeps pace with the noise
     points = np.concatenate((quantiles, *(weight * guide for guide in guides)))

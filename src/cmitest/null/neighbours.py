@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest.engine.ball import Ball, collect, kth_distance, make_ball, stride
-from cmitest.engine.jit import kernel
+from cmitest.engine.jit import kernel, signed
 from cmitest.engine.space import Space, make_space, search_time
 from cmitest.engine.threads import spread
 from cmitest.null.random import below, word_at
+from cmitest.sample.categories import binary_digits
 
 MAX_ENTRIES = 500_000_000
 GRID = 1 << 28  # the most steps across a coordinate, where they are rounded
@@ -22,7 +23,7 @@ class Neighbours(NamedTuple):
 
 
 def on_grid(coordinates: np.ndarray, cells: np.ndarray | None, ties: np.ndarray | None = None) -> np.ndarray:
-    """Round `[coordinate, row]` to whole numbers, and add coordinates that keep different cells `FAR` apart.
+    """Round `[coordinate, row]` to whole numbers, and add coordinates that keep cells `FAR` apart.
 
     `ties` gives each row a rank that is too fine to matter, except among rows that coincide.
     """
@@ -31,8 +32,7 @@ def on_grid(coordinates: np.ndarray, cells: np.ndarray | None, ties: np.ndarray 
     if ties is not None:
         parts.append(ties[None].astype(np.int32))
     if cells is not None:
-        digits = np.arange(int(cells.max()).bit_length())[:, None]
-        parts.append((cells >> digits & 1).astype(np.int32) * FAR)
+        parts.append(binary_digits(cells).astype(np.int32) * FAR)
     return np.concatenate(parts)
 
 
@@ -40,15 +40,15 @@ def find_neighbours(points: np.ndarray, sizes: np.ndarray, seed: int, threads: i
     """The `sizes[row]` nearest rows of each row in the maximum norm, itself included. Ties are drawn by lot."""
     n, count = len(sizes), int(sizes.max())
     if n * count > MAX_ENTRIES:
-        raise ValueError(
-            f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual."
-        )
+        raise ValueError(f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.")
     space = make_space(points, len(points))
     found = Neighbours(np.empty((n, count), np.int32), sizes)
     spread(
         lambda first, last: _list_nearest(space, make_ball(space), seed, found, first, last),
-        n, search_time(space, count), threads,
-    )  # fmt: skip
+        n,
+        search_time(space, count),
+        threads,
+    )
     return found
 
 
@@ -57,9 +57,9 @@ def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first:
     reach = space.ceiling
     for place in range(first, last):
         row = space.order[place]
-        wanted = np.int64(found.sizes[row])
+        wanted = signed(found.sizes[row])
         size, radius = kth_distance(space, ball, place, wanted - 1, reach)
-        count = collect(space, ball, ball.full, size, np.int64(0), radius + 1)
+        count = collect(space, ball, ball.full, size, signed(0), radius + 1)
         tied = 0
         for i in range(count):
             tied += ball.near[i] == radius
@@ -67,7 +67,7 @@ def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first:
         for i in range(count):
             chosen = ball.near[i] < radius
             if not chosen:
-                chosen = np.int64(below(word_at(word_at(~seed, row), i), tied)) < spare
+                chosen = signed(below(word_at(word_at(~seed, row), i), tied)) < spare
                 tied, spare = tied - 1, spare - chosen
             if chosen:
                 found.rows[row, filled] = space.order[ball.places[i]]

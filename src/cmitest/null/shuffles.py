@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmitest.engine.jit import kernel
+from cmitest.engine.jit import as_index, kernel, signed, unsigned
 from cmitest.null.neighbours import Neighbours
 from cmitest.null.random import also_below, permute, word_at
 from cmitest.sample.columns import Column
@@ -54,7 +54,7 @@ class KeepLots(Shuffle):
         if cells is not None:  # X is ranked within each cell
             self.levels = np.unique(cells * len(x.counts) + x.levels, return_inverse=True)[1].astype(np.int32)
         self.by_lot = x.lots.argsort().astype(np.int32)
-        self.by_rank = (self.levels * np.int64(len(x.lots)) + x.lots).argsort().astype(np.int32)
+        self.by_rank = (self.levels * signed(len(x.lots)) + x.lots).argsort().astype(np.int32)
 
     def draw(self, first: int, donors: np.ndarray) -> None:
         self.shuffle.draw(first, donors)
@@ -71,22 +71,27 @@ def _rank_afresh(
         for level in range(len(next_rank)):
             next_rank[level] = 0
         for row in range(len(taken)):
-            taken[row] = levels[np.uint32(taken[row])]
-            next_rank[np.uint32(taken[row] + 1)] += 1
+            taken[row] = levels[as_index(taken[row])]
+            next_rank[as_index(taken[row] + 1)] += 1
         for level in range(1, len(next_rank)):
             next_rank[level] += next_rank[level - 1]
         for lot in range(len(taken)):
-            row = np.uint32(by_lot[lot])
-            level = np.uint32(taken[row])
+            row = as_index(by_lot[lot])
+            level = as_index(taken[row])
             taken[row] = by_rank[next_rank[level]]
             next_rank[level] += 1
 
 
 @kernel
 def _take_from_neighbours(
-    neighbours: Neighbours, seed: int, first: int, donors: np.ndarray,
-    visits: np.ndarray, free: np.ndarray, choices: np.ndarray,
-) -> None:  # fmt: skip
+    neighbours: Neighbours,
+    seed: int,
+    first: int,
+    donors: np.ndarray,
+    visits: np.ndarray,
+    free: np.ndarray,
+    choices: np.ndarray,
+) -> None:
     n = len(visits)
     for surrogate in range(len(donors)):
         stream = word_at(seed, first + surrogate)
@@ -94,10 +99,10 @@ def _take_from_neighbours(
         for row in range(n):
             free[row] = 1
         for visit in range(n):
-            row = np.uint32(visits[visit])
-            size, n_free = neighbours.sizes[row], np.uint64(0)
+            row = as_index(visits[visit])
+            size, n_free = neighbours.sizes[row], unsigned(0)
             for slot in range(size):
-                other = np.uint32(neighbours.rows[row, slot])
+                other = as_index(neighbours.rows[row, slot])
                 choices[n_free] = other
                 n_free += free[other]
             word = word_at(stream, visit)

@@ -7,6 +7,7 @@ import numpy as np
 from cmitest.sample.columns import Column, ranks_from
 
 MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
+ROOM = 1.2
 
 
 def cells(z: tuple[Column, ...]) -> np.ndarray | None:
@@ -14,9 +15,7 @@ def cells(z: tuple[Column, ...]) -> np.ndarray | None:
     cell = None
     for column in z:
         if column.nominal:
-            combined = (
-                column.levels.astype(np.int64) if cell is None else cell * len(column.counts) + column.levels
-            )
+            combined = column.levels.astype(np.int64) if cell is None else cell * len(column.counts) + column.levels
             cell = np.unique(combined, return_inverse=True)[1]
     return cell
 
@@ -30,9 +29,7 @@ def within_cells(column: Column, cell: np.ndarray) -> Column:
     if column.coordinates.dtype.kind == "f":
         centred = column.coordinates - (np.bincount(cell, column.coordinates) / sizes)[cell]
         return replace(
-            column,
-            coordinates=centred / (centred.std() or 1),
-            ranks=ranks_from(centred.argsort(kind="stable")),
+            column, coordinates=centred / (centred.std() or 1), ranks=ranks_from(centred.argsort(kind="stable"))
         )
     n = len(cell)
     inner = ranks_from((cell * n + column.ranks).argsort()) - (sizes.cumsum() - sizes)[cell]
@@ -57,9 +54,7 @@ def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
     n = len(column.levels)
     quantiles = np.array([other.doubled_midranks / n - 1 for other in z if not other.nominal]).reshape(-1, n)
     features = np.concatenate([quantiles, quantiles**2, *(indicators(other) for other in z if other.nominal)])
-    features = (features - features.mean(axis=1, keepdims=True)) / (
-        features.std(axis=1, keepdims=True) + 1e-9
-    )
+    features = (features - features.mean(axis=1, keepdims=True)) / (features.std(axis=1, keepdims=True) + 1e-9)
     sums = np.array([np.bincount(column.levels, feature) for feature in features])
     direction = np.linalg.svd(sums / np.sqrt(column.counts), full_matrices=False)[0][:, 0]
     position = np.round(direction @ sums / column.counts, 9)
@@ -68,3 +63,27 @@ def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
     ranks = ranks_from((levels.astype(np.int64) * n + column.lots).argsort())
     coordinates = ranks if column.coordinates.dtype.kind == "i" else (ranks - n / 2) / ranks.std()
     return replace(column, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)
+
+
+def choose_separate(
+    x: tuple[Column, ...], y: tuple[Column, ...], z: tuple[Column, ...], k: int
+) -> tuple[Column, ...] | None:
+    """The role, if any, whose levels can be put out of each other's reach.
+
+    It must be one category with room for k neighbours in each level. A second category would cut
+    those levels into pieces that are too small, so only one role is chosen, and none beside such a Z.
+    """
+    if any(column.nominal for column in z):
+        return None
+    roomy = [role for role in (x, y) if len(role) == 1 and role[0].nominal and role[0].counts.min() > ROOM * k]
+    return max(roomy, key=lambda role: (len(role[0].counts), role[0].pattern), default=None)
+
+
+def separated(column: Column) -> np.ndarray:
+    """Coordinates in which rows of one level coincide, and rows of two levels are as far apart as can be."""
+    return (binary_digits(column.levels) * (len(column.levels) - 1)).astype(column.coordinates.dtype)
+
+
+def binary_digits(numbers: np.ndarray) -> np.ndarray:
+    """`[digit, row]`. In the maximum norm, any two different numbers are then 1 apart."""
+    return numbers >> np.arange(int(numbers.max()).bit_length())[:, None] & 1

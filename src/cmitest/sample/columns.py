@@ -65,7 +65,7 @@ def untied(column: Column) -> Column:
 
 def ranks_from(order: np.ndarray) -> np.ndarray:
     """The inverse of an `argsort`."""
-    ranks = np.empty(len(order), whole_numbers(len(order)))
+    ranks: np.ndarray = np.empty(len(order), whole_numbers(len(order)))
     ranks[order] = np.arange(len(order), dtype=ranks.dtype)
     return ranks
 
@@ -84,9 +84,7 @@ def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.
     Only differences enter the statistic, so the origin is put where it costs the fewest digits.
     """
     if ascending.dtype.kind == "f":
-        values = np.ldexp(
-            ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1]
-        )  # exact, and cannot overflow
+        values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
     else:
         wide = ascending.astype(np.uint64)
         values = (wide - wide[0]).astype(np.float64)

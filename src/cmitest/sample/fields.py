@@ -40,9 +40,7 @@ def digest(array: np.ndarray) -> bytes:
 def read_field(label: Any, data: Any, categorical: bool) -> Field:
     """Read a Series or a 1-D array. `categorical` says that the user has named it as such."""
     if len(data) > MAX_ROWS:
-        raise ValueError(
-            f"{len(data):,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them."
-        )
+        raise ValueError(f"{len(data):,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
     dtype = data.dtype
     if dtype.kind == "c":
         raise ValueError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
@@ -55,9 +53,7 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
         field.values = np.asarray(field.values, np.float64)
         if not np.isfinite(field.values).all():
             if np.isinf(field.values).any():
-                raise ValueError(
-                    f"Column {label!r} contains infinity. Replace those values or drop their rows."
-                )
+                raise ValueError(f"Column {label!r} contains infinity. Replace those values or drop their rows.")
             field.missing = np.isnan(field.values)
     return field
 
@@ -83,9 +79,7 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
     try:
         codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise ValueError(
-            f"Column {label!r} holds lists or the like. Give each of their items a column."
-        ) from None
+        raise ValueError(f"Column {label!r} holds lists or the like. Give each of their items a column.") from None
     if not categorical:
         _check_text(label, levels, int((codes >= 0).sum()))
     return Field(label, codes, _mask(codes < 0), True)

@@ -28,9 +28,7 @@ class Table:
 
     def __init__(self, df: pd.DataFrame, categorical: Any = None) -> None:
         if not isinstance(df, pd.DataFrame):
-            raise ValueError(
-                f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test."
-            )
+            raise ValueError(f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test.")
         self._df = df
         self._labels = df.columns.tolist()
         self._places = {label: place for place, label in enumerate(self._labels)}
@@ -44,9 +42,7 @@ class Table:
         used = question.x + question.y + question.z
         if len(set(used)) < len(used):
             label = Counter(used).most_common(1)[0][0]
-            roles = " and ".join(
-                role for role, labels in zip("XYZ", question, strict=True) if label in labels
-            )
+            roles = " and ".join(role for role, labels in zip("XYZ", question, strict=True) if label in labels)
             raise ValueError(f"Column {label!r} is in both {roles}. Give each column one role.")
         return question
 
@@ -64,9 +60,7 @@ class Table:
         try:
             return tuple(dict.fromkeys(given))
         except TypeError:
-            raise ValueError(
-                f"Expected a column label, or a set or flat list of them; got {given!r}."
-            ) from None
+            raise ValueError(f"Expected a column label, or a set or flat list of them; got {given!r}.") from None
 
     def _has(self, label: Any) -> bool:
         try:
@@ -92,13 +86,9 @@ class Table:
     def _field(self, label: Hashable) -> Field:
         if label not in self._fields:
             if len(self._places) < len(self._labels) and self._labels.count(label) > 1:
-                raise ValueError(
-                    f"The label {label!r} occurs more than once in the DataFrame. Rename its columns."
-                )
+                raise ValueError(f"The label {label!r} occurs more than once in the DataFrame. Rename its columns.")
             plain = isinstance(label, str) and len(self._places) == len(self._labels)
-            series = (
-                self._df[label] if plain else self._df.iloc[:, self._places[label]]
-            )  # the first is quicker
+            series = self._df[label] if plain else self._df.iloc[:, self._places[label]]  # the first is quicker
             self._fields[label] = read_field(label, series, label in self._categorical)
         return self._fields[label]
 
@@ -118,13 +108,13 @@ def fields_of_arrays(
     named = set(categorical)
     names = [name for role, columns in roles.items() for aliases, _ in columns for name in aliases]
     if unknown := named.difference(names, role_names):
-        raise ValueError(
-            f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}."
+        raise ValueError(f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}.")
+    return Question(
+        *(
+            tuple(read_field(aliases[0], data, not named.isdisjoint(aliases)) for aliases, data in columns)
+            for columns in roles.values()
         )
-    return Question(*(
-        tuple(read_field(aliases[0], data, not named.isdisjoint(aliases)) for aliases, data in columns)
-        for columns in roles.values()
-    ))  # fmt: skip
+    )
 
 
 def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
@@ -142,9 +132,7 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     if array.ndim == 1:
         return [((role, f"{role}[0]"), array)] if len(array) else []
     if array.ndim != 2:
-        raise ValueError(
-            f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}."
-        )
+        raise ValueError(f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}.")
     check_widths(1, 1, array.shape[1] - 2)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     return [((f"{role}[{i}]", role), column) for i, column in enumerate(array.T)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmitest.memo import Memo
 from cmitest.options import Options
-from cmitest.sample.categories import cells, in_order_of, within_cells
+from cmitest.sample.categories import cells, choose_separate, in_order_of, separated, within_cells
 from cmitest.sample.columns import Column, make_column
 from cmitest.sample.fields import Field
 from cmitest.sample.questions import Question
@@ -31,9 +31,7 @@ def complete_rows(question: Question[Field], nan_policy: str) -> Question[Field]
         kept = ~np.logical_or.reduce([missing for _, missing in gaps])
         question = Question(*(tuple(field.rows(kept) for field in role) for role in question))
     if (n := len(question.x[0].values)) < MIN_ROWS:
-        cause = (
-            f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
-        )
+        cause = f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
         raise ValueError(
             f"There are {n} usable rows{cause}. A test needs at least {MIN_ROWS}, and dozens to be of use."
         )
@@ -72,8 +70,14 @@ def precedence(column: Column) -> tuple[bytes, bool, float]:
     return column.pattern, column.nominal, column.coordinates[column.ranks.argmax()]
 
 
-def coordinates(sample: Sample) -> list[np.ndarray]:
-    """X, Y and Z as `[column, row]` arrays."""
-    stacked = np.array([column.coordinates for role in sample for column in role])
-    a, b = len(sample.x), len(sample.x) + len(sample.y)
-    return [stacked[:a], stacked[a:b], stacked[b:]]
+def coordinates(sample: Sample, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, Y and Z as `[column, row]` arrays, for an estimate with k neighbours."""
+    separate = choose_separate(sample.x, sample.y, sample.z, k)
+    like = sample.x[0].coordinates
+    x, y, z = (
+        separated(role[0])
+        if role is separate
+        else np.array([column.coordinates for column in role], like.dtype).reshape(len(role), len(like))
+        for role in sample
+    )
+    return x, y, z

@@ -36,9 +36,7 @@ class Basis(NamedTuple):
 
     def evidence_from(self, first: int) -> np.ndarray:
         """The plain evidence for each feature from `first` on."""
-        return standard_score.py_func(
-            self, (self.weights[first : self.size] ** 2 / self.variances).sum(axis=1)
-        )
+        return standard_score.py_func(self, (self.weights[first : self.size] ** 2 / self.variances).sum(axis=1))
 
 
 def make_basis(targets: np.ndarray, n: int, inflation: float, capacity: int) -> Basis:
@@ -47,7 +45,8 @@ def make_basis(targets: np.ndarray, n: int, inflation: float, capacity: int) -> 
     basis = Basis(
         aligned((capacity + 1, width), np.float32),
         np.empty((capacity + 1, capacity + 1)),
-        *np.empty((2, capacity + 1, count)),
+        np.empty((capacity + 1, count)),
+        np.empty((capacity + 1, count)),
         aligned((count, width), np.float32),
         np.empty(count),
         np.zeros(1, np.int64),
@@ -130,7 +129,7 @@ def evidence(basis: Basis) -> float:
 
 @step
 def offer(basis: Basis, bar: float) -> float:
-    """Append the feature just written if the evidence for what is new in it exceeds `bar`. Return the evidence."""
+    """The evidence for what is new in the feature just written, which is appended if that exceeds `bar`."""
     append(basis)
     truncate(basis, basis.used[0] - 1)
     found = evidence(basis)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from cmitest.engine.jit import kernel
+from cmitest.engine.jit import as_index, kernel
 from cmitest.engine.space import aligned, padded
 from cmitest.null.guide.basis import Basis, make_basis
 from cmitest.null.guide.bumps import fit_bumps
@@ -21,7 +21,7 @@ MAX_FLEXIBLE = 16  # the most relevant columns, in which bumps and edges are sou
 SPREAD_WAVES = 8
 
 # What a fit misses grows with how rough it had to be. Roughness is counted in bumps.
-SMOOTH_WAVES = 6  # each wave in a column past these counts as one
+SMOOTH_WAVES = 8  # each wave in a column past these counts as one
 EDGE_ROUGHNESS = 7.0
 SLOPE_ROUGHNESS = 0.6  # ranks jitter about the true quantiles, so even a straight line is rough in them
 CHANCE_ROUGHNESS = 10
@@ -42,25 +42,23 @@ class Fit(NamedTuple):
     noise: np.ndarray  # the residuals' standard deviation
     spread: Spread | None  # None if Z does not bear on it
     relevance: np.ndarray  # of each column of Z
-    missed: (
-        np.ndarray | None
-    )  # [y, x]: the correlation of residuals to expect from what the fit could not resolve
+    missed: np.ndarray | None  # [y, x]: the correlation of residuals to expect from what the fit could not resolve
 
 
 def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
     """For rows with memory, `inflation` is how many of them are worth one independent row."""
     n = len(sample.x[0].ranks)
     n_x, targets, z = _normal_scores(sample)
-    root = math.sqrt(n)
-    limit, waves = min(n // 3, len(z.levels) + 256) + 1, min(n // 5, int(4 * root), 160)
-    bumps, edges = min(n // 3, int(6 * root), 256), min(n // 10, 40)
+    distinct, copies = _copies(sample)
+    inflation *= copies
+    root = math.sqrt(distinct)
+    limit, waves = min(distinct // 3, len(z.levels) + 256) + 1, min(distinct // 5, int(4 * root), 160)
+    bumps, edges = min(distinct // 3, int(6 * root), 256), min(distinct // 10, 40)
 
     basis = make_basis(targets, n, inflation, limit + bumps + edges)
     terms = fit_terms(basis, z, int(n / 40 / inflation), waves, limit)
     first_fine = min(basis.size, (len(z.levels) + 1 + basis.size) // 2)
-    roughness = np.maximum(terms.frequencies - SMOOTH_WAVES, 0).sum() + SLOPE_ROUGHNESS * min(
-        terms.steepness, 25
-    )
+    roughness = np.maximum(terms.frequencies - SMOOTH_WAVES, 0).sum() + SLOPE_ROUGHNESS * min(terms.steepness, 25)
     if len(z.levels):
         flexible = z.scores[np.sort((-terms.relevance).argsort(kind="stable")[: min(MAX_FLEXIBLE, n // 4)])]
         roughness += fit_bumps(basis, flexible, targets, bumps)
@@ -78,15 +76,25 @@ def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
     owners = np.array([i for i, column in enumerate(sample.z) for _ in range(_n_parts(column))], int)
     relevance = np.bincount(owners, terms.relevance + spread_relevance)
     residuals = basis.residuals[:, :n]
-    return Fit(
-        n_x,
-        targets[:, :n] - residuals,
-        residuals,
-        np.sqrt(basis.variances)[:, None],
-        spread,
-        relevance,
-        missed,
-    )
+    return Fit(n_x, targets[:, :n] - residuals, residuals, np.sqrt(basis.variances)[:, None], spread, relevance, missed)
+
+
+def _copies(sample: Sample) -> tuple[int, float]:
+    """The distinct rows, and how often a typical row occurs, if rows were copied whole as in a bootstrap.
+
+    Copies pass for evidence, and would lead the fit through every row. Rows of discrete
+    columns also coincide, but by chance, and those count in full.
+    """
+    columns = sample.x + sample.y + sample.z
+    finest = max(columns, key=lambda column: len(column.counts))
+    n, distinct = len(finest.levels), len(finest.counts)
+    if n / 4 < distinct < n:
+        example = np.empty(distinct, np.int64)
+        example[finest.levels] = np.arange(n)
+        alike = np.logical_and.reduce([column.levels == column.levels[example][finest.levels] for column in columns])
+        if alike.sum() - distinct > 0.7 * (n - distinct):
+            return distinct, float(finest.counts @ finest.counts / n)
+    return n, 1.0
 
 
 def _fit_spread(location: Basis, z: Covariates, waves: int, limit: int) -> tuple[Spread | None, np.ndarray]:
@@ -129,9 +137,7 @@ def _tables(n: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _score(
-    places: np.ndarray, normal: np.ndarray, cosine: np.ndarray, scores: np.ndarray, waves: np.ndarray
-) -> None:
+def _score(places: np.ndarray, normal: np.ndarray, cosine: np.ndarray, scores: np.ndarray, waves: np.ndarray) -> None:
     width, n = places.shape
     for column in range(width + 1):
         for row in range(scores.shape[1]):
@@ -139,9 +145,9 @@ def _score(
     for column in range(width):
         mean = square = 0.0
         for row in range(n):
-            value = np.float64(normal[np.uint32(places[column, row])])
+            value = np.float64(normal[as_index(places[column, row])])
             mean, square = mean + value / n, square + value * value / n
         scale = 1 / np.sqrt(square - mean * mean)
         for row in range(n):
-            place = np.uint32(places[column, row])
+            place = as_index(places[column, row])
             scores[column, row], waves[column, row] = (normal[place] - mean) * scale, cosine[place]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import kernel, step
+from cmitest.engine.jit import kernel, signed, step
 from cmitest.engine.vector import LANES, load, store
 from cmitest.null.guide.basis import Basis, append, blend, dot, evidence, offer, solve, truncate, worthwhile
 
@@ -40,11 +40,17 @@ def fit_terms(basis: Basis, z: Covariates, free: int, highest: int, limit: int) 
 
 @kernel
 def _fit_terms(
-    basis: Basis, z: Covariates, relevance: np.ndarray, frequencies: np.ndarray,
-    free: int, limit: int, run: np.ndarray, scratch: np.ndarray,
-) -> tuple[float, bool]:  # fmt: skip
+    basis: Basis,
+    z: Covariates,
+    relevance: np.ndarray,
+    frequencies: np.ndarray,
+    free: int,
+    limit: int,
+    run: np.ndarray,
+    scratch: np.ndarray,
+) -> tuple[float, bool]:
     width = len(z.levels)
-    _add_products(basis, z, np.int64(1), limit, relevance)
+    _add_products(basis, z, signed(1), limit, relevance)
     _add_weak_columns(basis, z, relevance, free, limit)
     solve(basis)
     steepness, curved = 0.0, False
@@ -121,9 +127,15 @@ def _add_bends(basis: Basis, limit: int, fit: np.ndarray) -> None:
 
 @step
 def _add_waves(
-    basis: Basis, z: Covariates, column: int, limit: int,
-    relevance: np.ndarray, frequencies: np.ndarray, run: np.ndarray, recent: np.ndarray,
-) -> None:  # fmt: skip
+    basis: Basis,
+    z: Covariates,
+    column: int,
+    limit: int,
+    relevance: np.ndarray,
+    frequencies: np.ndarray,
+    run: np.ndarray,
+    recent: np.ndarray,
+) -> None:
     """Give a column more of cos(pi * f * quantile), f = 1, 2, ..., if a run of them stands out."""
     have, wanted = frequencies[column], len(run)
     for taking in (False, True):

@@ -1,0 +1,138 @@
+"""One contract for all adapters."""
+
+import copy
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import pytest
+from causallearn.utils.cit import CIT
+from tigramite.data_processing import DataFrame
+
+from cmitest import CMITest, procedure
+from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
+
+X, Y, Z, W, U = range(5)
+
+
+class Host(NamedTuple):
+    make: Any  # (df, **options) -> adapter
+    ask: Any  # (adapter, df, x, y, z) -> p-value, with columns as numbers
+    at_level: Any = None  # (df, level, **options) -> the p-value of a strong dependence
+
+
+def _tigramite(df, **options):
+    test = tigramite.CMIknn(**options)
+    test.set_dataframe(DataFrame(df.to_numpy()))
+    return test
+
+
+def _pgmpy_at_level(df, level, **options):
+    test = pgmpy.ci_test(df, **options)
+    assert test("x", "w", [], significance_level=level) is False
+    return test.p_value_
+
+
+HOSTS = {
+    "tigramite": Host(
+        _tigramite,
+        lambda test, df, x, y, z: test.run_test([(x, 0)], [(y, 0)], [(i, 0) for i in z])[1],
+        lambda df, level, **options: _tigramite(df, **options).run_test([(X, 0)], [(W, 0)], alpha_or_thres=level)[1],
+    ),
+    "causal-learn": Host(
+        lambda df, **options: CIT(df.to_numpy(), causal_learn.register(**options)),
+        lambda test, df, x, y, z: test(x, y, z),
+        lambda df, level, **options: CIT(df.to_numpy(), causal_learn.register(alpha=level, **options))(X, W),
+    ),
+    "pgmpy": Host(
+        pgmpy.ci_test,
+        lambda test, df, x, y, z: test.run_test(df.columns[x], df.columns[y], df.columns[z])[1],
+        _pgmpy_at_level,
+    ),
+    "dowhy": Host(
+        lambda df, **options: dowhy.independence_test(**options),
+        lambda test, df, x, y, z: test(*(df.to_numpy()[:, role] for role in (x, y, z))),
+        lambda df, level, **options: dowhy.independence_test(alpha=level, **options)(df.x, df.w),
+    ),
+    "sklearn": Host(
+        lambda df, **options: sklearn.score_func(**options),
+        lambda test, df, x, y, z: test(df.iloc[:, [x]], df.iloc[:, y])[1][0],
+        lambda df, level, **options: sklearn.score_func(alpha=level, **options)(df[["x"]], df.w)[1][0],
+    ),
+    "dodiscover": Host(
+        lambda df, **options: CMITest(**{"random_seed": 0, "n_shuffle": 1000, **options}),
+        lambda test, df, x, y, z: test.test(df, {df.columns[x]}, {df.columns[y]}, set(df.columns[z]))[1],
+    ),
+}
+every_host = pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
+adapters = pytest.mark.parametrize("host", list(HOSTS.values())[:-1], ids=list(HOSTS)[:-1])
+
+
+@pytest.fixture
+def engines(monkeypatch):
+    made, engine = [], procedure.Engine
+    monkeypatch.setattr(procedure, "Engine", lambda *args: made.append(args) or engine(*args))
+    return made
+
+
+@every_host
+def test_finds_dependence_at_the_levels_hosts_use(host, df):
+    test = host.make(df, random_seed=0)
+    assert host.ask(test, df, X, W, [Z]) < 0.002
+    assert host.ask(test, df, X, U, [Z]) > 0.002
+
+
+@every_host
+def test_a_repeat_comes_from_the_cache(host, df, engines):
+    test = host.make(df)
+    assert host.ask(test, df, X, Y, [Z, U]) == host.ask(test, df, X, Y, [U, Z])
+    assert len(engines) == 1
+
+
+@adapters
+def test_a_mirror_image_comes_from_the_cache_and_order_does_not_matter(host, df, engines):
+    test = host.make(df, random_seed=0)
+    first = host.ask(test, df, X, U, [Z])
+    assert host.ask(test, df, U, X, [Z]) == first
+    assert len(engines) == 1
+    assert host.ask(host.make(df, random_seed=0), df, U, X, [Z]) == first
+
+
+@every_host
+def test_threads_pickles_and_copies(host, df):
+    test, pairs = host.make(df), [(X, Y), (X, U), (Y, U), (W, U), (Y, W)] * 2
+    copies = [copy.deepcopy(test), pickle.loads(pickle.dumps(test))]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda pair: host.ask(test, df, *pair, [Z]), pairs))
+    for other in copies:
+        assert [host.ask(other, df, *pair, [Z]) for pair in pairs] == together
+
+
+@every_host
+def test_options_reach_the_test(host, df):
+    assert host.ask(host.make(df, n_shuffle=49), df, X, W, [Z]) == 1 / 50
+    with pytest.raises(ValueError, match="transform must be"):
+        host.ask(host.make(df, transform="rnak"), df, X, W, [Z])
+
+
+@adapters
+def test_levels(host, df):
+    assert host.at_level(df, 0.0002) <= 0.0002
+    with pytest.raises(ValueError, match=r"level 0\.01 cannot be reached with 20 shuffles"):
+        host.at_level(df, 0.01, n_shuffle=20)
+
+
+@adapters
+def test_an_unknown_argument_is_refused_by_name(host, df):
+    with pytest.raises(ValueError, match="'conf_lev' is not supported"):
+        host.make(df, conf_lev=0.9)
+
+
+def test_no_host_is_imported():
+    code = (
+        "import sys; from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite;"
+        "print({'causallearn', 'dowhy', 'pgmpy', 'sklearn', 'tigramite', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

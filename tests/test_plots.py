@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from cmitest import CMITest, plot_pairs
+
+
+@pytest.mark.parametrize("y", ["w", "constant"])
+def test_null_distribution(df, y):
+    result = CMITest().test(df.assign(constant=1), "x", y)
+    ax = result.plot()
+    assert sum(bar.get_height() for bar in ax.patches) == 100
+    assert ax.lines[0].get_xdata()[0] == result.statistic
+
+
+def test_heat_map(df):
+    table = CMITest().test_many(df, [("x", "w"), ("x", "u"), ("w", "nowhere")])
+    ax = plot_pairs(table)
+    cells = ax.images[0].get_array().filled(np.nan)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["x", "w", "u", "nowhere"]
+    assert cells[0, 1] == cells[1, 0] == table.statistic[0]
+    assert np.isfinite(cells).sum() == 4
+    assert ax.texts[0].get_text().endswith("*")
+    with pytest.raises(ValueError, match="more than once"):
+        plot_pairs(table.iloc[[0, 0]])

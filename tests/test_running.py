@@ -1,0 +1,192 @@
+"""Threads, processes, caches and progress."""
+
+import copy
+import io
+import multiprocessing
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import llvmlite.binding
+import pandas as pd
+import pytest
+
+from cmitest import CMITest, cmi_test, memo, progress
+from cmitest.engine import threads
+from cmitest.engine.batch import Engine
+from cmitest.workers import find_workers
+
+
+@pytest.fixture
+def large(rng):
+    return pd.DataFrame(rng.normal(size=(1500, 3)) ** 2 + rng.normal(size=(1500, 1)), columns=list("xyz")).round(2)
+
+
+def whole(tester, df):
+    result = tester.test(df, {"x"}, {"y"}, {"z"})
+    return (*result, *result.null_distribution)
+
+
+def test_result_and_attributes(df):
+    tester = CMITest(0.1, "rank", 1, 5, 50, 7)
+    statistic, pvalue = result = tester.test(df, {"x"}, {"y"}, {"z"})
+    assert (result.statistic, result.pvalue) == (tester.stat_, tester.pvalue_) == (statistic, pvalue)
+    assert tester.null_dist_.shape == (50,)
+    assert repr(result) == f"CMIResult(statistic={statistic:.4g}, pvalue={pvalue:.4g}, n_samples=200, k=20)"
+    assert repr(tester) == "CMITest(k=0.1, n_jobs=1, n_shuffle=50, random_seed=7)"
+    restored = pickle.loads(pickle.dumps(result))
+    assert (restored, restored.k, restored.null_distribution.tolist()) == (result, 20, tester.null_dist_.tolist())
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": "local"}, {"transform": "standardize"}, {"stop_after": 30}])
+def test_threads_change_nothing(large, options):
+    assert len({whole(CMITest(n_jobs=n_jobs, random_seed=0, **options), large) for n_jobs in (1, 2, -1, 5, None)}) == 1
+
+
+def test_no_seed_draws_afresh(df):
+    tester = CMITest()
+    assert whole(tester, df) != whole(tester, df)
+
+
+def test_shared_copied_and_forked(large):
+    tester = CMITest(random_seed=0, n_jobs=2)
+    frames = [large.iloc[i:] for i in range(4)]
+    expected = [whole(CMITest(random_seed=0), frame) for frame in frames]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda frame: whole(tester, frame), frames * 2)) == expected * 2
+    assert whole(copy.deepcopy(tester), large) == whole(pickle.loads(pickle.dumps(tester)), large) == expected[0]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(whole, (tester, large)).get(60) == expected[0]
+
+
+def test_the_cache_follows_the_data_and_the_options(df):
+    tester = CMITest(random_seed=0)
+    first = tester.test(df, "x", "y", "z")
+    assert tester.test(df.copy(), "x", "y", "z") is first
+    df.loc[:100, "y"] = df.x
+    assert whole(tester, df) == whole(CMITest(random_seed=0), df) != first
+    tester.k = 7
+    assert tester.test(df, "x", "y", "z").k == 7
+
+
+def test_the_cache_is_bounded():
+    cache, computed = memo.Memo(), []
+    for key in [1, 2, 1, 3, 1, 2]:
+        cache.get(key, lambda key=key: computed.append(key) or key, memo.BUDGET // 3 + 1)
+    assert computed == [1, 2, 3, 2]
+
+
+def test_n_jobs_is_read_as_joblib_reads_it():
+    assert [find_workers(n).threads for n in (3, None, -1, -2)] == [
+        joblib.effective_n_jobs(n) for n in (3, None, -1, -2)
+    ]
+    with joblib.parallel_config(n_jobs=3):
+        assert find_workers(None).threads == 3
+    inside = joblib.Parallel(2, backend="threading")(joblib.delayed(find_workers)(-1) for _ in range(2))
+    assert [workers.threads for workers in inside] == [1, 1]
+
+
+def test_a_tiny_test_starts_no_thread(df, monkeypatch):
+    monkeypatch.setattr(threads, "_pool", None)
+    assert CMITest(n_jobs=-1).test(df[:100], "x", "y", "z").n_samples == 100
+
+
+def test_memory_is_linear_in_the_rows_and_flat_in_the_shuffles(rng):
+    def peak(n, n_shuffle):
+        data = rng.normal(size=(3, n))
+        tracemalloc.start()
+        cmi_test(*data, n_shuffle=n_shuffle)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(200, 1)  # loads the kernels
+    base = peak(2500, 127)
+    assert peak(2500, 1000) < 1.3 * base
+    assert peak(10_000, 127) < 5 * base
+
+
+def test_ctrl_c_stops_the_work_and_spares_the_tester(df, rng, monkeypatch):
+    tester, finished = CMITest(random_seed=0, n_jobs=2), []
+    expected = whole(CMITest(random_seed=0), df)
+    statistics = Engine.statistics
+
+    def interrupted(*args):
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        finished.append(statistics(*args))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Engine, "statistics", interrupted)
+        whole(tester, pd.DataFrame(rng.normal(size=(30_000, 3)), columns=list("xyz")))
+    assert not finished
+    assert whole(tester, df) == expected
+
+
+@pytest.mark.parametrize(
+    ("terminal", "delay", "show", "shown"),
+    [
+        (True, 0, None, True),
+        (True, 60, None, False),
+        (False, 0, None, False),
+        (False, 60, True, True),
+        (True, 0, False, False),
+    ],
+)
+def test_progress(df, monkeypatch, terminal, delay, show, shown):
+    for unit, call in [("shuffles", lambda t: whole(t, df)), ("tests", lambda t: t.test_many(df, [("x", "y")] * 3))]:
+        stream = io.StringIO()
+        stream.isatty = lambda: terminal
+        monkeypatch.setattr(sys, "stderr", stream)
+        monkeypatch.setattr(progress, "DELAY", delay)
+        call(CMITest(progress=show))
+        assert unit in stream.getvalue() if shown else not stream.getvalue()
+
+
+ANSWERS = """
+import numpy as np, pandas as pd, cmitest
+rng = np.random.default_rng(0)
+a, b, c, d = rng.integers(-999, 999, size=(4, 300)) / 500
+df = pd.DataFrame({"a": a, "b": b, "c": a * b + np.sign(a) + c / 4, "d": a * b + np.sign(a) + d / 4, "e": d > c})
+for options in ({}, {"transform": "standardize"}):
+    result = cmitest.CMITest(random_seed=0, **options).test(df, {"c"}, {"d"}, {"a", "b", "e"})
+    print(*result, *result.null_distribution)
+"""
+
+
+def run(arguments, **environment):
+    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx2,+bmi,+bmi2,+popcnt,+lzcnt")])
+def test_other_cpus_and_hash_seeds_give_the_same_answers(name, features, tmp_path):
+    if features and "+avx2" not in llvmlite.binding.get_host_cpu_features().flatten():
+        pytest.skip("this CPU has no AVX2")
+    limited = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run(["-c", ANSWERS], PYTHONHASHSEED="1", **limited) == run(["-c", ANSWERS], PYTHONHASHSEED="2")
+
+
+def test_no_kernel_reads_out_of_bounds(tmp_path):
+    suites = ["tests/test_engine.py", "tests/test_null.py"]
+    assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_an_install_with_no_writable_folder(tmp_path):
+    # Files stand where the cache folders would go, which stops even root.
+    package = shutil.copytree(
+        Path(memo.__file__).parent, tmp_path / "cmitest", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
+        (folder / "__pycache__").touch()
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__"))
+    code = "import cmitest; print(cmitest.__file__, cmitest.cmi(range(99), range(99)) > 1)"
+    assert run(["-c", code], PYTHONPATH=str(tmp_path), **blocked).split() == [str(package / "__init__.py"), "True"]
