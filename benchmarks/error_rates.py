@@ -178,7 +178,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     parser.add_argument("--tables", help="a folder of tab-separated tables to take real covariates from")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--scale", type=float, default=1.0, help="a multiple of the usual number of data sets")
     parser.add_argument("--plot", help="where to save the picture of null p-values")
     arguments = parser.parse_args()

@@ -1,5 +1,6 @@
 """Matching the user's names to the columns of a file, and catching cells that were misread."""
 
+import unicodedata
 from typing import Any
 
 import pandas as pd
@@ -35,7 +36,7 @@ def clean_text(frame: pd.DataFrame, used: list[str], categorical: list[str]) -> 
 
 
 def _trim(cell: Any) -> str | None:
-    return str(cell).strip() or None
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split()) or None
 
 
 def _check_categories(name: str, cells: pd.Series) -> None:
@@ -51,7 +52,7 @@ def _check_categories(name: str, cells: pd.Series) -> None:
         example = next(iter(levels[pd.isna(pd.to_numeric(levels, errors="coerce"))]), levels[0])
         remedy = "For decimal commas pass --decimal ',' and for grouped digits --thousands; remove any units."
         raise ValueError(f"Column {name!r} has numbers written like {example!r}. {remedy} {otherwise}")
-    folded = levels.map(str.casefold)
+    folded = levels.map(lambda level: unicodedata.normalize("NFKC", level).casefold().rstrip("."))
     if folded.has_duplicates:
         a, b, *_ = levels[folded == folded[folded.duplicated()][0]]
         raise ValueError(

@@ -57,7 +57,7 @@ class Engine:
             _sum_rows(xs, space, has_z, k, psi, make_ball(space), make_scratch(space), radii, Sums(*sums), first, last)
             return sums
 
-        candidates = n * (k / n) ** 0.7
+        candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
         seconds = n * (1e-6 + 3e-11 * candidates * xs[:, 0].nbytes)
         z, xz, yz = np.sum(spread(work, n, seconds, threads, report), axis=0)
         if self.x_space is not None:

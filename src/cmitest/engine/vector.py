@@ -137,7 +137,7 @@ _define_operator(minimum, _choice("<"))
 def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any, count: int = LANES) -> Any:
     """Point at `count` elements from `array[index]` on, checking both ends if bounds checks are on."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
+    if isinstance(index_type, types.Tuple | types.UniTuple):
         parts = list(zip(cgutils.unpack_tuple(builder, index), index_type.types, strict=True))
     else:
         parts = [(index, index_type)]

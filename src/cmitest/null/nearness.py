@@ -9,7 +9,9 @@ from cmitest.sample.columns import Column
 
 MAX_Z = 8  # columns of Z kept beside the guide: more would only blur the match
 MAX_GUIDES = 3  # coordinates for the location of an X of several columns, and as many for its spread
-TOLERANCE = 0.14  # the mismatch in location to allow, in noise standard deviations, up to 400 rows
+# The mismatch in location to allow at 400 rows, in noise standard deviations. It is less with more
+# rows, where a smaller bias shows, and with fewer, where the fit itself adds more.
+TOLERANCE = 0.17
 SPREAD_WEIGHT = 0.3
 
 
@@ -35,7 +37,7 @@ def guided_neighbours(z: tuple[Column, ...], fit: Fit, count: int, seed: int, th
     if fit.spread is not None:
         guides.append(SPREAD_WEIGHT * _strongest((fit.spread.sharpness * np.log(fit.spread.relative))[: fit.n_x]))
     radius = 0.5 * (count / n) ** (1 / (len(kept) + 1))  # of a neighbourhood in the quantiles
-    weight = radius / TOLERANCE * max(n / 400, 1) ** 0.25  # so that the bias keeps pace with the noise
+    weight = radius / TOLERANCE * max(n / 400, 400 / n) ** 0.25
     points = np.concatenate((quantiles, *(weight * guide for guide in guides)))
     return find_neighbours(on_grid(points, cell, ties), sizes, seed, threads)
 

@@ -9,9 +9,7 @@ from cmitest.null.guide.basis import Basis, append, make_basis, offer, standard_
 
 SWEEPS = 4
 FEWEST_ROWS = 3
-CUT = 6.0  # the evidence that a cut needs, beyond what the number of columns explains
 KEEP = 2.0  # the evidence that a box needs beside the smooth fit
-BY_CHANCE = 4.0  # the evidence that a box chosen on noise may have
 
 
 class _Search(NamedTuple):
@@ -80,7 +78,7 @@ def _split_boxes(basis: Basis, search: _Search, count: int) -> int:
         box, before = 0, count
         while box < count < len(search.boxes):
             energy, column, threshold = _best_split(basis, search, box)
-            if standard_score(basis, energy) > CUT + np.log(len(search.scores)):
+            if standard_score(basis, energy) > np.log(basis.n * len(search.scores)):
                 for row in range(basis.n):
                     above = search.scores[column, row] > threshold
                     search.boxes[count, row] = search.boxes[box, row] and above
@@ -99,9 +97,10 @@ def _split_boxes(basis: Basis, search: _Search, count: int) -> int:
 def _offer_boxes(basis: Basis, boxes: np.ndarray, limit: int) -> None:
     """Keep the boxes that add something, if together they add more than a search finds by chance."""
     first, gain = basis.used[0], 0.0
+    by_chance = np.log(basis.n) - KEEP  # what a box chosen on noise may show
     for inside in boxes:
         if basis.used[0] < limit:
             _write_box(basis, inside)
-            gain += max(offer(basis, KEEP) - BY_CHANCE, 0.0)
+            gain += max(offer(basis, KEEP) - by_chance, 0.0)
     if gain < KEEP:
         truncate(basis, first)
