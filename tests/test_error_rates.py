@@ -70,6 +70,22 @@ def test_level_holds_with_other_options(options):
     assert rate(models.MIXED["zero_inflated"], 300, n=200, test=partial(ours, **options)) <= 0.06 + error(0.06, 300)
 
 
+def test_a_category_whose_effect_follows_no_order():
+    def model(n, effect, rng):
+        level, (z, e) = rng.integers(3, size=n), rng.normal(size=(2, n))
+        return np.array(list("abc"))[level], 2 * z + effect * (level == 1) + e, z
+
+    assert rate(model, 30, 1.5) > 0.9
+
+
+def test_copied_rows_do_not_hide_a_dependence():
+    def resampled(n, coupling, rng):
+        rows = rng.integers(n, size=n)
+        return (role[rows] for role in models.ORDINARY["quadratic"](n, coupling, rng))
+
+    assert rate(resampled, 30, 1.0) > 0.9
+
+
 def test_a_binary_cause():
     def model(n, effect, rng):
         z, a, b = rng.normal(size=(3, n))

@@ -197,6 +197,7 @@ def test_bad_options(df, options, message):
         ((np.ones((9, 2, 2)), range(9)), "one or two dimensions"),
         ((np.ones((9, 2000)), range(9)), "limit of 1,000"),
         ((np.zeros(6_000_000, bool),) * 2, "limit of 5,000,000"),
+        ((np.arange(10_200_000).reshape(-1, 600), range(17_000)), "X is limited"),
     ],
 )
 def test_bad_arrays(arrays, message):

@@ -14,6 +14,7 @@ from cmitest.engine.space import Space, aligned, make_space, padded
 from cmitest.engine.threads import spread
 from cmitest.engine.vector import LANES, largest, load, smallest, store
 
+MAX_X_VALUES = 10_000_000  # each takes up to a kilobyte, in 128 versions
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
 
 
@@ -29,6 +30,8 @@ class Engine:
     """Holds `[column, row]` arrays of one dtype, and gives the statistic of any reordering of X."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> None:
+        if x.size > MAX_X_VALUES:
+            raise ValueError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
         self.x, self.k, self.n = x, k, x.shape[1]
         self.space = make_space(np.concatenate((z, y)), len(z) or len(y))
         # With no Z the ball around a value of X is the same in every surrogate, so it has its own space.
@@ -142,24 +145,21 @@ def _sum_rows(
     first: int,
     last: int,
 ) -> None:
-    n_surrogates = len(sums.z)
     fewest, wanted, reach = signed(0), 3 * k, space.ceiling  # guesses, which only affect the time
     for place in range(first, last):
         size, least, most = _find_radii(xs, space, ball, scratch, radii[place], place, k, fewest, wanted, reach)
-        used = radii[place, :n_surrogates]
+        used = radii[place, : len(sums.z)]
         add_digammas(space, ball, ball.full, size, used, psi, sums.yz)
         if has_z:
             add_digammas(space, ball, ball.boxed, size, used, psi, sums.z)
             count = collect(space, ball, ball.boxed, size, signed(0), most)
-            for tile in range(len(xs) - 1, -1, -1):
-                start = tile * LANES
-                store(
-                    ball.full,
-                    size,
-                    count_within(xs[tile], ball.places, ball.near, count, place, load(radii, (place, start))),
-                )
-                for lane in range(min(LANES, n_surrogates - start)):
-                    sums.xz[start + lane] += psi[ball.full[size + lane]]
+            for tile in range(len(xs) - 1, -1, -1):  # the last tile is the one still in the cache
+                start, counts = tile * LANES, ball.boxed  # free, now that its rows are collected
+                limits = load(radii, (place, start))
+                store(counts, 0, count_within(xs[tile], ball.places, ball.near, count, place, limits))
+                for lane in range(min(LANES, len(used) - start)):
+                    sums.xz[start + lane] += psi[counts[lane]]
+        # The next guesses follow this row at once when it needed more, and slowly when it needed less.
         inner, outer = count_below(ball.full, size, least), count_below(ball.full, size, most)
         fewest = min(inner - inner // 8 - 8, fewest + inner // 32 + 1)
         wanted, reach = max(outer + outer // 16 + 4, wanted - wanted // 32), most + 2 * stride(most)

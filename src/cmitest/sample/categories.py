@@ -7,7 +7,7 @@ import numpy as np
 from cmitest.sample.columns import Column, ranks_from
 
 MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
-ROOM = 1.2
+ROOM = 1.2  # rows in a level for each neighbour: a local shuffle changes the counts a little
 
 
 def cells(z: tuple[Column, ...]) -> np.ndarray | None:

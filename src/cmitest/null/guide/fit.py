@@ -65,18 +65,23 @@ def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
         if terms.curved:
             roughness += EDGE_ROUGHNESS * fit_edges(basis, flexible, targets, edges)
 
-    missed = None
-    if (excess := roughness - min(CHANCE_ROUGHNESS, n / 40)) > 0:
-        # X and Y are taken to be as alike in what was missed as in the finest of what was found.
-        fine = basis.weights[first_fine if basis.size > len(z.levels) + 4 else 1 : basis.size]
-        fine = fine / (np.linalg.norm(fine, axis=0) + 1e-30)
-        missed = MISSED * excess / n * fine[:, n_x:].T @ fine[:, :n_x]
+    missed = _missed(basis, first_fine if basis.size > len(z.levels) + 4 else 1, n_x, roughness)
 
     spread, spread_relevance = _fit_spread(basis, z, min(SPREAD_WAVES, waves), limit)
     owners = np.array([i for i, column in enumerate(sample.z) for _ in range(_n_parts(column))], int)
     relevance = np.bincount(owners, terms.relevance + spread_relevance)
     residuals = basis.residuals[:, :n]
     return Fit(n_x, targets[:, :n] - residuals, residuals, np.sqrt(basis.variances)[:, None], spread, relevance, missed)
+
+
+def _missed(basis: Basis, first_fine: int, n_x: int, roughness: float) -> np.ndarray | None:
+    """X and Y are taken to be as alike in what the fit missed as in the finest features that it found."""
+    excess = roughness - min(CHANCE_ROUGHNESS, basis.n / 40)
+    if excess <= 0:
+        return None
+    fine = basis.weights[first_fine : basis.size]
+    fine = fine / (np.linalg.norm(fine, axis=0) + 1e-30)
+    return MISSED * excess / basis.n * fine[:, n_x:].T @ fine[:, :n_x]
 
 
 def _copies(sample: Sample) -> tuple[int, float]:
