@@ -37,9 +37,9 @@ def score_pc(problems):
         hits = len(found & truth)
         return (hits / len(found), hits / len(truth), 2 * hits / (len(found) + len(truth)), time.perf_counter() - start)
 
-    methods = [causal_learn.register(random_seed=0), "rcit", "fisherz", "kci"]
-    score(methods[0], *problems[0])  # compiles
-    causal_learn.register(random_seed=1)
+    ours = [causal_learn.register(random_seed=0), causal_learn.register("cmitest, k = 0.2", k=0.2, random_seed=0)]
+    methods = [*ours, "rcit", "fisherz", "kci"]
+    score(ours[0], *problems[0])  # compiles; each search has a cache of its own
     rows = ([method, *np.mean([score(method, *problem) for problem in problems], axis=0)] for method in methods)
     show(["test", "precision", "recall", "F1", "seconds"], rows)
 

@@ -162,6 +162,12 @@ def choice_of_k(args):
     rates(family, columns, args)
 
 
+def search_k(args):
+    """At the k that graph searches use."""
+    test = partial(ours, k=0.05)
+    rates(models.ORDINARY, {"400 rows": (test, 400, 0, 500), "power": (test, 400, COUPLING, 300)}, args)
+
+
 def paper(args):
     """Figure 5 of Runge (2018)."""
     tests = [partial(ours, k=0.1, n_shuffle=1000, shuffle=shuffle) for shuffle in ("local", "guided")]
@@ -172,7 +178,9 @@ def paper(args):
     show(["columns of Z", "KS, local", "AUPC, local", "KS, guided", "AUPC, guided"], rows)
 
 
-SECTIONS = {f.__name__: f for f in (ordinary, hard, adversarial, real, mixed, peers, series, choice_of_k, paper)}
+SECTIONS = {
+    f.__name__: f for f in (ordinary, hard, adversarial, real, mixed, peers, series, choice_of_k, search_k, paper)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -14,6 +14,9 @@ from cmitest.tester import CMITest
 from cmitest.workers import find_workers
 
 SHUFFLES = 1000
+# Graph searches ask given strong causes, where a large k can miss an edge. Adapters whose host
+# reports the statistic keep CMITest's k, so that the values compare.
+SEARCH_K = 0.05
 
 
 class Asker:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cmitest.adapters._asker import Asker
+from cmitest.adapters._asker import SEARCH_K, Asker
 from cmitest.sample.fields import read_field
 from cmitest.sample.questions import Question, column_numbers
 
@@ -15,9 +15,9 @@ NAME = "cmitest"
 def register(name: str = NAME, **options: Any) -> str:
     """Make the test known to causal-learn, and return its name.
 
-    The options are `CMITest`'s, with `categorical` as column numbers. causal-learn does not tell
-    a test its level, so for one below 0.002 pass it here too, as `alpha`. Keywords given to
-    `pc` and its like reach the test as well, and win over these.
+    The options are `CMITest`'s, with k = 0.05 by default and `categorical` as column numbers.
+    causal-learn does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
+    Keywords given to `pc` and its like reach the test as well, and win over these.
     """
     from causallearn.utils.cit import CIT_Base, register_ci_test
 
@@ -33,7 +33,7 @@ class _Test:
     def __init__(self, data: np.ndarray, cache_path: None = None, **options: Any) -> None:
         if cache_path is not None:
             raise ValueError("cache_path is not supported, since that cache can answer for other data. Leave it out.")
-        options = {**self.defaults, **options}
+        options = {"k": SEARCH_K, **self.defaults, **options}
         self.level = options.pop("alpha", None)
         self.data, (self.sample_size, self.num_features) = data, data.shape
         self._asker = Asker(options)

@@ -4,16 +4,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cmitest.adapters._asker import Asker
+from cmitest.adapters._asker import SEARCH_K, Asker
 from cmitest.sample.questions import fields_of_arrays
 
 
 def independence_test(*, alpha: float | None = None, **options: Any) -> "IndependenceTest":
-    """A function of `(X, Y)` or `(X, Y, Z)` that gives the p-value. The options are `CMITest`'s.
+    """A function of `(X, Y)` or `(X, Y, Z)` that gives the p-value. The options are `CMITest`'s, with k = 0.05.
 
     DoWhy does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
     """
-    return IndependenceTest(Asker(options), alpha)
+    return IndependenceTest(Asker({"k": SEARCH_K, **options}), alpha)
 
 
 class IndependenceTest:
