@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from benchmarks.timing import once, show
 from cmitest.adapters import causal_learn
@@ -27,21 +28,29 @@ def random_graph(rng, variables=8, edges=10, n=500):
     return data, set(skeleton)
 
 
-def score_pc(problems):
+def search(method, data, truth):
+    """The precision, recall and F1 of PC's skeleton, and the seconds that it took."""
     from causallearn.search.ConstraintBased.PC import pc
 
-    def score(method, data, truth):
-        start = time.perf_counter()
-        graph = pc(data, 0.05, method, show_progress=False).G.graph
-        found = {(i, j) for i, j in combinations(range(len(graph)), 2) if graph[i, j]}
-        hits = len(found & truth)
-        return (hits / len(found), hits / len(truth), 2 * hits / (len(found) + len(truth)), time.perf_counter() - start)
+    causal_learn.register(random_seed=0)
+    causal_learn.register("cmitest, k = 0.2", k=0.2, random_seed=0)
+    pc(data[:100, :4], 0.05, method, show_progress=False)  # loads what the method needs
+    start = time.perf_counter()
+    graph = pc(data, 0.05, method, show_progress=False).G.graph
+    found = {(i, j) for i, j in combinations(range(len(graph)), 2) if graph[i, j]}
+    hits = len(found & truth)
+    return hits / len(found), hits / len(truth), 2 * hits / (len(found) + len(truth)), time.perf_counter() - start
 
-    ours = [causal_learn.register(random_seed=0), causal_learn.register("cmitest, k = 0.2", k=0.2, random_seed=0)]
-    methods = [*ours, "rcit", "fisherz", "kci"]
-    score(ours[0], *problems[0])  # compiles; each search has a cache of its own
-    rows = ([method, *np.mean([score(method, *problem) for problem in problems], axis=0)] for method in methods)
-    show(["test", "precision", "recall", "F1", "seconds"], rows)
+
+def score_pc(problems):
+    """Searches run side by side, on one core each."""
+    methods = ["kci", "rcit", "fisherz", "cmitest, k = 0.2", "cmitest"]
+    scores = Parallel(-1)(delayed(search)(method, *problem) for method in methods for problem in problems)
+    means = np.reshape(scores, (len(methods), -1, 4)).mean(axis=1)
+    show(
+        ["test", "precision", "recall", "F1", "seconds"],
+        ([name, *row] for name, row in zip(methods, means, strict=True)),
+    )
 
 
 def graphs():
@@ -73,16 +82,16 @@ def pcmci(variables=9, n=280, tau_max=2, shuffles=500):
             asked[repr((X, Y, sorted(Z)))] = (X, Y, Z)  # the stock test caches repeats too
             return super().run_test(X, Y, Z, **kwargs)
 
-    def search(test):
+    def run(test):
         return PCMCI(DataFrame(data), test).run_pcmci(tau_min=1, tau_max=tau_max, pc_alpha=0.05)
 
-    found = search(Recording(sig_samples=shuffles))["graph"][:, :, 1] == "-->"
+    found = run(Recording(sig_samples=shuffles))["graph"][:, :, 1] == "-->"
     stock = cmiknn.CMIknn(sig_samples=shuffles, sig_blocklength=1)
     stock.set_dataframe(DataFrame(data))
     questions = list(asked.values())
     sample = [questions[i] for i in rng.choice(len(questions), 20, replace=False)]
     theirs = len(questions) * np.mean([once(lambda q=q: stock.run_test(*q, tau_max=tau_max)) for q in sample])
-    seconds = [once(lambda h=h: search(CMIknn(sig_samples=shuffles, stop_after=h))) for h in (None, 20)]
+    seconds = [once(lambda h=h: run(CMIknn(sig_samples=shuffles, stop_after=h))) for h in (None, 20)]
     print(f"{len(questions)} tests; {found.diagonal(1).sum()} of {variables - 1} lagged links found.")
     rows = zip(["stock, scaled", "cmitest, every shuffle", "cmitest, stopping early"], [theirs, *seconds], strict=True)
     show(["test", "seconds", "ratio"], ((name, time, theirs / time) for name, time in rows))

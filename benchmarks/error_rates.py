@@ -45,13 +45,13 @@ def tigramite(x, y, z, rng, mixed=False):
     return test.run_test_raw(*arrays, *(flags if mixed else ()))[1]
 
 
-def through_adapter(x, y, z, rng):
+def through_adapter(x, y, z, rng, own_past=False):
     """X a step earlier against Y, given Z a step earlier, as PCMCI would ask."""
     from tigramite.data_processing import DataFrame
 
     test = CMIknn(seed=rng, workers=1)
     test.set_dataframe(DataFrame(np.c_[x, y, z].astype(float)))
-    return test.run_test([(0, -1)], [(1, 0)], [(2 + i, -1) for i in range(z.shape[1])], tau_max=1)[1]
+    return test.run_test([(0, -1)], [(1, 0)], [(i, -1) for i in range(2 - own_past, 2 + z.shape[1])], tau_max=1)[1]
 
 
 def through_transfer_entropy(x, y, z, rng, history):
@@ -138,10 +138,11 @@ def series(args):
     blocks = partial(ours, shuffle="blocks")
     columns = {
         "blocks": (blocks, 300, 0, 1000),
-        "blocks, 1000 rows": (blocks, 1000, 0, 300),
+        "blocks, 1000 rows": (blocks, 1000, 0, 500),
         "its power": (blocks, 1000, COUPLING, 300),
         "guided": (ours, 300, 0, 300),
         "adapter": (through_adapter, 300, 0, 1000),
+        "adapter, given Y's past": (partial(through_adapter, own_past=True), 300, 0, 1000),
         "history=1": (partial(through_transfer_entropy, history=1), 300, 0, 1000),
         "history=0": (partial(through_transfer_entropy, history=0), 300, 0, 1000),
     }

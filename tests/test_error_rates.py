@@ -99,7 +99,12 @@ def test_a_binary_cause():
 @pytest.mark.parametrize("name", ["no_z", "unrelated_z"])
 @pytest.mark.parametrize(
     "test",
-    [through_adapter, partial(through_transfer_entropy, history=0), partial(through_transfer_entropy, history=1)],
+    [
+        through_adapter,
+        partial(through_adapter, own_past=True),
+        partial(through_transfer_entropy, history=0),
+        partial(through_transfer_entropy, history=1),
+    ],
 )
 def test_independent_series(name, test):
     assert rate(models.SERIES[name], 200, n=300, test=test) <= 0.08 + error(0.08, 200)

@@ -30,7 +30,7 @@ def draw(shuffle, n, count, first=1):
 def prepared(x, y, z, **options):
     options = CMITest(random_seed=0, **options)._options()
     sample = make_sample(fields_of_arrays(x, y, z), options, Memo())
-    return sample, choose_shuffle(sample, options, Memo(), 1)
+    return choose_shuffle(sample, options, Memo(), 1)
 
 
 def test_local_shuffle_has_the_law_of_algorithm_1(rng):

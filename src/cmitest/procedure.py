@@ -49,7 +49,8 @@ def answer(
 
     def test() -> CMIResult:
         with Progress(options.n_shuffle, "shuffles", progress) as bar:
-            job = _Job(Engine(*coordinates(sample, k), k), choose_shuffle(sample, options, memo, workers.threads))
+            arranged, shuffle = choose_shuffle(sample, options, memo, workers.threads)
+            job = _Job(Engine(*coordinates(arranged, k), k), shuffle)
             if workers.cluster and n * options.n_shuffle >= WORTH_A_CLUSTER:
                 batches = _on_cluster(job, options, workers, bar)
             else:

@@ -16,35 +16,44 @@ NEGLIGIBLE = 1.05  # an inflation that rows shuffled singly can ignore
 LOSS = 0.02  # the share of the null's variance that the cuts between blocks may lose
 
 
-def shared_memory(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """At each lag from 1, the product of the autocorrelations of two groups of `[series, time]`."""
-    n = first.shape[1]
+def plan_blocks(fit: Fit) -> tuple[int, bool]:
+    """The length of the blocks, which is 1 if single rows will do, and whether Y should move in place of X.
+
+    What counts is the memory that one side keeps given Z, against all the memory of the other. A
+    side that Z frees of memory still has it through Z, if Z holds its past.
+    """
+    memory = autocorrelations(np.concatenate((fit.residuals, fit.location + fit.residuals)))
+    left, whole = np.split(memory, 2)
+    x, y = slice(fit.n_x), slice(fit.n_x, None)
+    moving_x, moving_y = shared_memory(left[x], whole[y]), shared_memory(left[y], whole[x])
+    swap = inflation(moving_y) > inflation(moving_x)
+    shared = moving_y if swap else moving_x
+    if inflation(shared) < NEGLIGIBLE:
+        return 1, False
+    moment = 2 * (shared * np.arange(1, len(shared) + 1)).sum()
+    return int(min(moment / (LOSS * inflation(shared)) + 2, len(shared))), swap
+
+
+def autocorrelations(series: np.ndarray) -> np.ndarray:
+    """Their size as `[series, of values or of sizes, lag from 1]`, or 0 where chance explains them."""
+    n = series.shape[1]
     lags = np.arange(1, n // FEWEST_BLOCKS + 1)
-    series = np.concatenate((first, second), dtype=np.float64)
-    series -= series.mean(axis=1, keepdims=True)
-    series = np.array([series, np.abs(series)])  # calm and wild spells are memory too
+    series = series - series.mean(axis=1, keepdims=True, dtype=np.float64)
+    series = np.stack([series, np.abs(series)], axis=1)  # calm and wild spells are memory too
     series -= series.mean(axis=2, keepdims=True)
     covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 1 << (n + len(lags)).bit_length())) ** 2)
     correlations = np.abs(covariances[..., lags]) / (covariances[..., :1] + 1e-30)
-    correlations[correlations**2 * n < 4 + 6 * np.log(lags)] = 0  # no more than chance
-    return (correlations[:, : len(first)].max(axis=1) * correlations[:, len(first) :].max(axis=1)).max(axis=0)
+    return np.where(correlations**2 * n < 4 + 6 * np.log(lags), 0, correlations)
 
 
-def inflation(memory: np.ndarray) -> float:
+def shared_memory(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """At each lag, the product of the strongest autocorrelations in two groups of series."""
+    return (first.max(axis=0) * second.max(axis=0)).max(axis=0)
+
+
+def inflation(shared: np.ndarray) -> float:
     """How much shared memory inflates the variance of a covariance."""
-    return float(1 + 2 * memory.sum())
-
-
-def block_length(fit: Fit) -> int:
-    """Long enough to keep the memory that X and Y both have, given Z; 1 if they have none in common.
-
-    Shuffling single rows is sound as long as either of them is free of memory.
-    """
-    memory = shared_memory(fit.residuals[: fit.n_x], fit.residuals[fit.n_x :])
-    if inflation(memory) < NEGLIGIBLE:
-        return 1
-    moment = 2 * (memory * np.arange(1, len(memory) + 1)).sum()
-    return int(min(moment / (LOSS * inflation(memory)) + 2, len(memory)))
+    return float(1 + 2 * shared.sum())
 
 
 @dataclass
@@ -86,7 +95,7 @@ def _reorder_blocks(seed: int, first: int, donors: np.ndarray, order: np.ndarray
         rotated = True
         for i in range(count):
             rotated &= order[i] == (order[0] + i) % count
-        if rotated and 2 * count * abs((cut + order[0] * n // count - row + n // 2) % n - n // 2) < n:
+        if rotated and abs((cut + order[0] * n // count - row + n // 2) % n - n // 2) <= 1:
             row = (row + n // 2) % n  # all but the data itself, which would put a floor under the p-value
         for block in order:
             for donor in range(cut + block * n // count, cut + (block + 1) * n // count):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmitest.memo import Memo
-from cmitest.null.blocks import BlockShuffle, ResidualShuffle, block_length, inflation, shared_memory
+from cmitest.null.blocks import BlockShuffle, ResidualShuffle, autocorrelations, inflation, plan_blocks, shared_memory
 from cmitest.null.guide.fit import Fit, fit_guide
 from cmitest.null.nearness import guided_neighbours, plain_neighbours
 from cmitest.null.shuffles import FreeShuffle, KeepLots, LocalShuffle, Shuffle
@@ -15,17 +15,20 @@ from cmitest.sample.sample import Sample
 CHANCE_SHARE = 0.6  # of the memory that X has in common with Z; the rest is taken to be Z's effect
 
 
-def choose_shuffle(sample: Sample, options: Options, memo: Memo, threads: int) -> Shuffle:
-    fit = None
-    if options.shuffle == "blocks":
-        length = options.block_length or block_length(fit := fit_guide(sample))
-        if length > 1:
-            return _shuffle_blocks(sample, length, options)
+def choose_shuffle(sample: Sample, options: Options, memo: Memo, threads: int) -> tuple[Sample, Shuffle]:
+    """The shuffle, after the sample whose X it moves: for time series, X and Y may have changed places."""
+    fit, length = None, options.block_length or 1
+    if options.shuffle == "blocks" and not options.block_length:
+        fit = fit_guide(sample)
+        length, swap = plan_blocks(fit)
+        sample = Sample(sample.y, sample.x, sample.z) if swap else sample
+    if options.shuffle == "blocks" and length > 1:
+        return sample, _shuffle_blocks(sample, length, options)
     shuffle = _shuffle_rows(sample, options, fit, memo, threads)
     x, *others = sample.x
     if x.lots is None or others or options.shuffle == "local" or options.transform == "standardize":
-        return shuffle
-    return KeepLots(shuffle, x, cells(sample.z))
+        return sample, shuffle
+    return sample, KeepLots(shuffle, x, cells(sample.z))
 
 
 def _shuffle_blocks(sample: Sample, length: int, options: Options) -> Shuffle:
@@ -35,9 +38,11 @@ def _shuffle_blocks(sample: Sample, length: int, options: Options) -> Shuffle:
         return BlockShuffle(length, options.seed)
     # Slow series follow each other by chance, so the fit is made again with a higher bar.
     x = tuple(map(untied, sample.x))
-    memory = shared_memory(*(np.array([column.doubled_midranks for column in role]) for role in (sample.x, sample.z)))
-    fit = fit_guide(sample._replace(x=x), inflation(CHANCE_SHARE * memory))
-    return ResidualShuffle(BlockShuffle(options.block_length or max(length, block_length(fit)), options.seed), x, fit)
+    memory = autocorrelations(np.array([column.doubled_midranks for column in sample.x + sample.z]))
+    with_z = shared_memory(memory[: len(x)], memory[len(x) :])
+    fit = fit_guide(sample._replace(x=x), inflation(CHANCE_SHARE * with_z))
+    length = options.block_length or max(length, plan_blocks(fit)[0])
+    return ResidualShuffle(BlockShuffle(length, options.seed), x, fit)
 
 
 def _shuffle_rows(sample: Sample, options: Options, fit: Fit | None, memo: Memo, threads: int) -> Shuffle:
