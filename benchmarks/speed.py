@@ -1,9 +1,11 @@
 """Timings through the public calls. Run `python -m benchmarks.speed [SECTION...]` on a quiet machine."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 
 import numpy as np
@@ -180,7 +182,20 @@ def large():
     show(["rows", "seconds", "peak MB"], ((n, *_child(code.format(n))) for n in (50_000, 100_000)))
 
 
-SECTIONS = [grid, paths, small_k, estimate, rcit, random_shapes, start_up, avx2, large]
+def interrupt():
+    """How long Ctrl-C waits, at several moments of a test on 100,000 rows."""
+    call, waits = ours(table(100_000, 3)), []
+    for delay in (0.05, 0.1, 0.2, 0.4, 0.8, 1.6):
+        start = time.perf_counter()
+        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            call()
+        except KeyboardInterrupt:
+            waits.append(time.perf_counter() - start - delay)
+    print(f"\nCtrl-C took at most {max(waits):.2f} s.")
+
+
+SECTIONS = [grid, paths, small_k, estimate, rcit, random_shapes, start_up, avx2, large, interrupt]
 
 if __name__ == "__main__":
     for section in SECTIONS:
