@@ -26,7 +26,7 @@ def once(call):
 def race(*calls, budget=0.5):
     """The median seconds of each call. They take turns, so that the machine's moods fall on all alike."""
     first = [once(call) for call in calls]  # also warms up
-    if min(first) > 20:
+    if sum(first) > 15:
         return first
     rounds = int(np.clip(budget * len(calls) / sum(first), 1 if sum(first) > 3 else 3, 500))
     return np.median([[once(call) for call in calls] for _ in range(rounds)], axis=0)
