@@ -18,7 +18,7 @@ TESTS = {
     "cmitest": (lambda question: race(ours(question))[0], SIZES),
     "cmitest, k = 10": (lambda question: race(ours(question, k=10))[0], SIZES),
     "tigramite CMIknn": (lambda question: tigramite_seconds(question, 0.2), SIZES),
-    "causal-learn KCI": (lambda question: causal_learn(question, "kci"), SIZES[:4]),
+    "causal-learn KCI": (lambda question: causal_learn(question, "kci"), SIZES[:3]),
     "causal-learn RCIT (approximate)": (lambda question: causal_learn(question, "rcit"), SIZES),
 }
 
