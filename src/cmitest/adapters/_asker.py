@@ -29,7 +29,7 @@ class Asker:
         self.tester = CMITest(**{"n_shuffle": shuffles, "stop_after": STOP_AFTER, **options})
         self.options = self.tester._options()
         self.memo = Memo()
-        self._shuffles_chosen = "n_shuffle" in options
+        self.shuffles_chosen = "n_shuffle" in options
 
     def ask(self, question: Question[Field], level: float | None = None, either_way: bool = True) -> CMIResult:
         """With `either_way`, a question and its mirror image get one answer."""
@@ -42,7 +42,7 @@ class Asker:
         if level is None:
             return options
         enough = shuffles_for(level)
-        if not self._shuffles_chosen and options.n_shuffle < enough:
+        if not self.shuffles_chosen and options.n_shuffle < enough:
             return replace(options, n_shuffle=enough)
         if 1 / (options.n_shuffle + 1) > level:
             raise ValueError(

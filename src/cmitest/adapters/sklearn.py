@@ -20,13 +20,13 @@ def score_func(*, alpha: float = 0.05, **options: Any) -> "ScoreFunction":
     The options are `CMITest`'s; `categorical` lists feature numbers, and "y" for class labels.
     Unless `n_shuffle` is set, there are enough for a lone feature to pass a false discovery rate of `alpha`.
     """
-    return ScoreFunction(Asker(options), alpha, "n_shuffle" in options)
+    return ScoreFunction(Asker(options), alpha)
 
 
 class ScoreFunction:
-    def __init__(self, asker: Asker, level: float, fixed: bool) -> None:
+    def __init__(self, asker: Asker, level: float) -> None:
         asker.options_for(level)
-        self._asker, self._level, self._fixed = asker, level, fixed
+        self._asker, self._level = asker, level
 
     def __call__(self, X: Any, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         asker, tester = self._asker, self._asker.tester
@@ -40,7 +40,7 @@ class ScoreFunction:
         named = [] if tester.categorical is None else np.ravel(np.array(tester.categorical, object)).tolist()
         categorical = set(column_numbers([name for name in named if name != "y"], width))
         target = fields_of_arrays(np.zeros(X.shape[0]), y, None, "y" if "y" in named else None).y
-        options = asker.options_for(None if self._fixed else self._level / width)
+        options = asker.options_for(None if asker.shuffles_chosen else self._level / width)
         rows = []
         for first in range(0, width, CHUNK):
             part = X[:, first : first + CHUNK]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmitest.engine.jit import as_index, kernel, signed, unsigned
+from cmitest.engine.jit import as_index, kernel, unsigned
 from cmitest.null.neighbours import Neighbours
 from cmitest.null.random import also_below, permute, word_at
-from cmitest.sample.columns import Column
+from cmitest.sample.columns import Column, order_within
 
 
 class Shuffle(ABC):
@@ -54,7 +54,7 @@ class KeepLots(Shuffle):
         if cells is not None:  # X is ranked within each cell
             self.levels = np.unique(cells * len(x.counts) + x.levels, return_inverse=True)[1].astype(np.int32)
         self.by_lot = x.lots.argsort().astype(np.int32)
-        self.by_rank = (self.levels * signed(len(x.lots)) + x.lots).argsort().astype(np.int32)
+        self.by_rank = order_within(self.levels, x.lots).astype(np.int32)
 
     def draw(self, first: int, donors: np.ndarray) -> None:
         self.shuffle.draw(first, donors)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmitest.sample.columns import Column, ranks_from
+from cmitest.sample.columns import Column, order_within, ranks_from
 
 MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
 ROOM = 1.2  # rows in a level for each neighbour: a local shuffle changes the counts a little
@@ -32,7 +32,7 @@ def within_cells(column: Column, cell: np.ndarray) -> Column:
             column, coordinates=centred / (centred.std() or 1), ranks=ranks_from(centred.argsort(kind="stable"))
         )
     n = len(cell)
-    inner = ranks_from((cell * n + column.ranks).argsort()) - (sizes.cumsum() - sizes)[cell]
+    inner = ranks_from(order_within(cell, column.ranks)) - (sizes.cumsum() - sizes)[cell]
     # The offset is drawn, so that cells of one size do not tie and one row alone may lie anywhere.
     offsets = np.random.default_rng(int.from_bytes(column.pattern[:8])).random(n)
     ranks = ranks_from(((inner + offsets) / sizes[cell]).argsort())
@@ -60,7 +60,7 @@ def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
     position = np.round(direction @ sums / column.counts, 9)
     order = (position * np.sign(position[column.counts.argmax()] + 1e-10)).argsort(kind="stable")
     levels = order.argsort().astype(np.int32)[column.levels]
-    ranks = ranks_from((levels.astype(np.int64) * n + column.lots).argsort())
+    ranks = ranks_from(order_within(levels, column.lots))
     coordinates = ranks if column.coordinates.dtype.kind == "i" else (ranks - n / 2) / ranks.std()
     return replace(column, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)
 

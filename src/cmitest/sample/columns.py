@@ -50,7 +50,7 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
     if steps[-1] < n - 1:
         rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
         lots = rng.permutation(n)
-        order = (levels.astype(np.int64) * n + lots).argsort()
+        order = order_within(levels, lots)
     ranks = ranks_from(order)
     coordinates = _standardized(ascending, rng)[ranks] if standardize and steps[-1] else ranks
     key = (field.key, standardize, seed, salt)
@@ -61,6 +61,11 @@ def untied(column: Column) -> Column:
     """The column as its ranks alone describe it."""
     levels = column.ranks.astype(np.int32)
     return replace(column, nominal=False, levels=levels, counts=np.ones(len(levels), np.int64), lots=None)
+
+
+def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
+    """The rows sorted by group, and within a group by their numbers in a permutation."""
+    return (groups.astype(np.int64) * len(groups) + permutation).argsort()
 
 
 def ranks_from(order: np.ndarray) -> np.ndarray:
