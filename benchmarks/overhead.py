@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
@@ -11,8 +12,8 @@ from cmitest import CMITest
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
 from cmitest.engine import lanes
 from cmitest.engine.jit import kernel
-from cmitest.engine.space import aligned
-from cmitest.engine.vector import LANES, largest, load, splat, tally
+from cmitest.engine.space import aligned, make_space
+from cmitest.engine.vector import LANES, gap, largest, load, splat
 
 
 def interfaces(df, x, y, z):
@@ -81,36 +82,45 @@ def tiny():
 
 
 @kernel
-def _bare_loop(keys, repeats):
-    """Nothing but the load, compare and add of the inner loop, on one array that stays in the nearest cache."""
-    a = b = c = d = splat(0, keys)
-    for repeat in range(repeats):
-        trial = splat(repeat, keys)
-        for i in range(0, len(keys), 4 * LANES):
-            a, b = tally(a, load(keys, i) < trial), tally(b, load(keys, i + LANES) < trial)
-            c, d = tally(c, load(keys, i + 2 * LANES) < trial), tally(d, load(keys, i + 3 * LANES) < trial)
-    return largest(a + b + c + d)
+def _bare_loop(values, repeats):
+    """Nothing but operations on registers, in chains enough to keep every unit busy: 24 for each repeat."""
+    a, b, c, d, e, f = (
+        load(values, 0),
+        load(values, 1),
+        load(values, 2),
+        load(values, 3),
+        load(values, 4),
+        load(values, 5),
+    )
+    for _ in range(repeats):
+        a, b, c, d, e, f = gap(a, 3), gap(b, 3), gap(c, 3), gap(d, 3), gap(e, 3), gap(f, 3)
+    return largest(a + b + c + d + e + f)
 
 
-_bisect = lanes._bisect
+_bin = lanes._bin
+BIN_OPERATIONS = 22  # for each candidate, with AVX-512: 12 on its distance, 1 to spread it, 3 to narrow, 6 to transpose
 
 
 @kernel
-def _real_loop(keys, size, repeats):
-    found = 0
+def _real_loop(xs, near, places, size, scratch, repeats):
     for repeat in range(repeats):
-        found += largest(_bisect(keys, size, splat(repeat, np.int32), np.int64(8))[1])
-    return found
+        _bin(xs, near, places, size, repeat % size, splat(repeat, near), repeat % 2, np.int64(8), scratch)
 
 
 def inner_loop():
-    keys = aligned((6004, LANES), np.int8)
-    keys[:] = np.random.default_rng(0).integers(-128, 128, keys.shape)
-    sizes, vectors = (500, 2000, 6000), 48_000_000
-    calls = [lambda size=size: _real_loop(keys, size, vectors // (8 * size)) for size in sizes]
-    bare, *real = race(lambda: _bare_loop(keys[:500].ravel(), vectors // 500), *calls)
-    print(f"\nThe bare loop makes {LANES * vectors / bare / 1e9:.0f} comparisons a nanosecond on one core.")
-    show(["candidates", "share of that rate"], zip(sizes, bare / np.array(real), strict=True))
+    """The loop that turns distances into keys takes half of a large test."""
+    rng, sizes, work = np.random.default_rng(0), (500, 2000, 5000), 5_000_000
+
+    def real(size):
+        space = make_space(rng.integers(2 * size, size=(1, 2 * size), dtype=np.int16), 1)
+        xs = aligned((2 * size, 1, LANES), np.int16)
+        xs[:] = rng.integers(2 * size, size=xs.shape)
+        places = np.sort(rng.choice(2 * size, size + 8, replace=False)).astype(np.int32)
+        return partial(_real_loop, xs, space.points[0], places, size, lanes.make_scratch(space), work // size)
+
+    bare, *times = race(partial(_bare_loop, np.arange(2 * LANES, dtype=np.int16), work), *map(real, sizes))
+    print(f"\nThe bare loop makes {24 * work / bare / 1e9:.1f} vector operations a nanosecond on one core.")
+    show(["candidates", "share of that rate"], zip(sizes, BIN_OPERATIONS / 24 * bare / np.array(times), strict=True))
 
 
 if __name__ == "__main__":

@@ -4,39 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmitest.engine.bitwise import append_bits, bits, count_bits, lowest_bit
 from cmitest.engine.jit import as_index, inline, signed, step, unsigned
 from cmitest.engine.space import Space, aligned
-from cmitest.engine.vector import (
-    LANES,
-    append_bits,
-    bits,
-    count_bits,
-    gap,
-    largest,
-    load,
-    lowest_bit,
-    maximum,
-    minimum,
-    splat,
-    store,
-    where,
-)
+from cmitest.engine.vector import LANES, gap, largest, load, maximum, minimum, splat, store, where
 
 
 class Ball(NamedTuple):
-    """One thread's view from one row. Distances are packed in the order of `blocks`."""
+    """One thread's view from one row. Distances are by place, and hold only in the blocks that were measured."""
 
-    blocks: np.ndarray  # the blocks within reach
+    blocks: np.ndarray  # the first place of each block within reach
     boxed: np.ndarray  # distances in the boxed columns
     full: np.ndarray  # distances in all columns
-    places: np.ndarray  # the rows picked by `collect`...
-    near: np.ndarray  # ...and their distances
+    places: np.ndarray  # the rows picked by `collect`
+    spare: np.ndarray  # for distances derived from the others
 
 
 def make_ball(space: Space) -> Ball:
     size = len(space.floor) + LANES
-    boxed, full, near = aligned((3, size), space.floor.dtype)
-    return Ball(np.empty(size // LANES, np.int32), boxed, full, np.empty(size, np.int32), near)
+    boxed, full, spare = aligned((3, size), space.floor.dtype)
+    return Ball(np.empty(size // LANES, np.int32), boxed, full, np.empty(size, np.int32), spare)
 
 
 @inline
@@ -58,7 +45,7 @@ def _boxes_within(boxes: np.ndarray, first: int, count: int, space: Space, place
 
 @step
 def measure(space: Space, ball: Ball, place: int, reach: int) -> int:
-    """Fill in the distances to every block within reach, and return how many distances there are."""
+    """Fill in the distances to every block within reach, and return how many blocks there are."""
     points, n_boxed = space.points, space.boxes.shape[1]
     n_blocks = len(space.floor) // LANES
     n_groups = (n_blocks + LANES - 1) // LANES
@@ -76,18 +63,18 @@ def measure(space: Space, ball: Ball, place: int, reach: int) -> int:
                 for column in range(len(points)):
                     distance = maximum(distance, gap(load(points, (column, start)), points[column, place]))
                     if column == n_boxed - 1:
-                        store(ball.boxed, size, distance)
-                store(ball.full, size, distance)
-                ball.blocks[unsigned(size) // unsigned(LANES)] = start
-                size += LANES
+                        store(ball.boxed, start, distance)
+                store(ball.full, start, distance)
+                ball.blocks[unsigned(size)] = start
+                size += 1
     return size
 
 
 @inline
-def count_below(distances: np.ndarray, size: int, radius: int) -> int:
+def count_below(ball: Ball, distances: np.ndarray, size: int, radius: int) -> int:
     count = 0
-    for start in range(0, size, LANES):
-        count += count_bits(bits(load(distances, start) < radius))
+    for block in range(size):
+        count += count_bits(bits(load(distances, ball.blocks[block]) < radius))
     return count
 
 
@@ -98,23 +85,23 @@ def reach_out(space: Space, ball: Ball, place: int, wanted: int, reach: int) -> 
     while True:
         reach = min(reach, space.ceiling)
         size = measure(space, ball, place, reach)
-        if reach == space.ceiling or count_below(ball.full, size, reach) >= wanted:
+        if reach == space.ceiling or count_below(ball, ball.full, size, reach) >= wanted:
             return size, reach
         growth = min(2 * growth, space.ceiling - reach)
         reach += growth
 
 
 @step
-def bracket(distances: np.ndarray, size: int, wanted: int, slack: int, high: int) -> tuple[int, int]:
+def bracket(ball: Ball, distances: np.ndarray, size: int, wanted: int, slack: int, high: int) -> tuple[int, int]:
     """Two radii, with fewer than `wanted` distances below the first and no fewer below the second.
 
     At most `slack` distances lie between them, ties aside. The search steps down from `high`.
     """
-    low, below_low, below_high = 0, 0, size
+    low, below_low, below_high = 0, 0, size * LANES
     descent = stride(high)
     while below_high - below_low > slack and high - low > 1:
         descent = min(descent, (high - low) >> 1)
-        count = count_below(distances, size, high - descent)
+        count = count_below(ball, distances, size, high - descent)
         if count < wanted:
             low, below_low = high - descent, count
         else:
@@ -127,40 +114,39 @@ def bracket(distances: np.ndarray, size: int, wanted: int, slack: int, high: int
 def kth_distance(space: Space, ball: Ball, place: int, k: int, reach: int) -> tuple[int, int]:
     """The distance to the k-th nearest other row, after the size of what was measured to find it."""
     size, reach = reach_out(space, ball, place, k + 1, reach)
-    high = bracket(ball.full, size, k + 1, signed(1), reach)[1]
+    high = bracket(ball, ball.full, size, k + 1, signed(1), reach)[1]
     farthest = splat(0, ball.full)
-    for start in range(0, size, LANES):
-        distance = load(ball.full, start)
+    for block in range(size):
+        distance = load(ball.full, ball.blocks[block])
         farthest = maximum(farthest, where(distance < high, distance, 0))
     return size, largest(farthest)
 
 
 @step
-def collect(space: Space, ball: Ball, distances: np.ndarray, size: int, low: int, high: int) -> int:
-    """List the rows with `low <= distance < high` in `places` and `near`, and return their number."""
+def collect(ball: Ball, distances: np.ndarray, size: int, low: int, high: int) -> int:
+    """List the rows that are below `high` in `distances` but not below `low` in all columns. Return their number."""
     count = 0
-    for start in range(0, size, LANES):
-        distance = load(distances, start)
-        chosen = bits(distance < high) & ~bits(distance < low)
+    for block in range(size):
+        start = ball.blocks[block]
+        chosen = bits(load(distances, start) < high) & ~bits(load(ball.full, start) < low)
         if chosen:
-            count = append_bits(ball.places, count, chosen, start)
-    for i in range(count):
-        packed = as_index(ball.places[i])
-        ball.near[i] = distances[packed]
-        ball.places[i] = ball.blocks[packed // as_index(LANES)] + packed % as_index(LANES)
-    store(ball.near, count, space.ceiling)
+            count = append_bits(ball.places, count, chosen, signed(start))
     return count
 
 
 @step
-def add_digammas(
-    space: Space, ball: Ball, distances: np.ndarray, size: int, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray
-) -> None:
+def add_digammas(space: Space, ball: Ball, size: int, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray) -> None:
     """For each radius, add `psi[the number of distances below it]` to its sum."""
     least = most = radii[0]
     for radius in radii:
         least, most = min(least, radius), max(most, radius)
-    sure = count_below(distances, size, signed(least))
-    unsure = collect(space, ball, distances, size, signed(least), signed(most)) if most > least else 0
+    sure = count_below(ball, ball.full, size, signed(least))
+    unsure = collect(ball, ball.full, size, signed(least), signed(most)) if most > least else 0
+    for i in range(unsure):
+        ball.spare[i] = ball.full[as_index(ball.places[i])]
+    store(ball.spare, unsure, space.ceiling)
     for lane in range(len(radii)):
-        sums[lane] += psi[unsigned(sure + count_below(ball.near, unsure, signed(radii[lane])))]
+        count = sure
+        for start in range(0, unsure, LANES):
+            count += count_bits(bits(load(ball.spare, start) < radii[lane]))
+        sums[lane] += psi[unsigned(count)]

@@ -1,148 +1,137 @@
-"""Searching and counting in 64 versions of X at once, one in each lane of a vector.
+"""Searching and counting around one row in 64 versions of X at once, one in each lane of a vector.
 
-`xs[place, column, lane]` holds the versions. Candidates come as their places and their distances
-outside X, which are the same in every lane.
+`xs[place, column, lane]` holds the versions. Distances outside X are the same in every lane.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import as_index, inline, signed, step, unsigned
+from cmitest.engine.ball import Ball
+from cmitest.engine.bitwise import bit_length, bits, transpose_bits
+from cmitest.engine.jit import as_index, inline, step, unsigned
+from cmitest.engine.planes import GROUP, RUNNING, keep, select
 from cmitest.engine.space import Space, aligned
 from cmitest.engine.vector import (
     LANES,
     Vector,
-    bit_length,
-    bits,
     convert,
     gap,
     load,
     maximum,
     minimum,
+    prefetch,
     splat,
     store,
     tally,
+    to_byte,
     where,
 )
 
-RUN = 124  # rows that can be counted in a signed byte, in fours
+AHEAD = 8  # how many rows before its turn a row is sent for
 
 
 class Scratch(NamedTuple):
-    keys: np.ndarray  # [candidate, lane]: which of 256 bins a distance falls in
-    kept: np.ndarray  # the candidates that are still in the running...
-    places: np.ndarray  # ...their places...
-    near: np.ndarray  # ...and their distances outside X
+    keys: np.ndarray  # [candidate of one group, lane]: which of 256 bins a distance falls in
+    planes: np.ndarray  # the keys of all groups
+    kept: np.ndarray  # the places that go on to the next byte
 
 
 def make_scratch(space: Space) -> Scratch:
-    size = len(space.floor) + 4
-    return Scratch(
-        aligned((size, LANES), np.int8),
-        np.empty(size, np.int32),
-        np.empty(size, np.int32),
-        np.empty(size, space.floor.dtype),
-    )
+    size = len(space.floor)
+    keys, planes = aligned((GROUP, LANES), np.int8), aligned((RUNNING + 1, size // GROUP + 1, LANES), np.int8)
+    return Scratch(keys, planes, np.empty(size, np.int32))
 
 
 @inline
-def _distance(xs: np.ndarray, centre: Vector, place: int, other: int, near: int) -> Vector:
-    """The distance between two rows in each lane. `centre` is the first column of X at `place`."""
-    distance = maximum(gap(load(xs, (other, 0, 0)), centre), near)
+def _gap_in_x(xs: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
+    """The distance in X between two rows, in each lane. `centre` is the first column of X at `place`."""
+    distance = gap(load(xs, (other, 0, 0)), centre)
     for column in range(1, xs.shape[1]):
         distance = maximum(distance, gap(load(xs, (other, column, 0)), load(xs, (place, column, 0))))
     return distance
 
 
 @step
-def _bisect(keys: np.ndarray, size: int, rank: Vector, n_bits: int) -> tuple[Vector, Vector]:
-    """Each lane's key of the given rank, and how many keys are below it."""
-    for i in range(size, size + 3):
-        store(keys, (i, 0), 127)
-    low, below = splat(-128, keys), splat(0, rank)
-    for bit in range(n_bits - 1, -1, -1):
-        trial, count = low + (1 << bit), splat(0, rank)
-        start = 0
-        while start < size:
-            a = b = c = d = splat(0, keys)  # four sums, so that no add waits for the last
-            end = min(start + RUN, size)
-            while start < end:
-                a = tally(a, load(keys, (start, 0)) < trial)
-                b = tally(b, load(keys, (start + 1, 0)) < trial)
-                c = tally(c, load(keys, (start + 2, 0)) < trial)
-                d = tally(d, load(keys, (start + 3, 0)) < trial)
-                start += 4
-            count += convert(a + b + c + d, rank)
-        fits = count <= rank
-        low, below = where(fits, trial, low), where(fits, count, below)
-    return low, below
-
-
-@inline
-def _keep(scratch: Scratch, places: np.ndarray, near: np.ndarray, size: int, bins: Vector) -> tuple[int, Vector]:
-    """Keep the candidates that are in some lane's bin. Return their number, and those below each bin."""
-    count, below = unsigned(0), splat(0, np.int32)
-    for i in range(size):
-        scratch.kept[count] = i
-        count += unsigned(bits(load(scratch.keys, (i, 0)) == bins) != 0)
-    for j in range(count):
-        i = as_index(scratch.kept[j])
-        scratch.places[j], scratch.near[j] = places[i], near[i]
-        below = tally(below, load(scratch.keys, (i, 0)) < bins)
-    return signed(count), below
+def _bin(
+    xs: np.ndarray,
+    near: np.ndarray,
+    places: np.ndarray,
+    size: int,
+    place: int,
+    origin: Vector,
+    shift: int,
+    n_bits: int,
+    scratch: Scratch,
+) -> int:
+    """Make a key of `n_bits` from each candidate's distance past the origin. Return the number of groups."""
+    centre, groups = load(xs, (place, 0, 0)), (size + GROUP - 1) // GROUP
+    for i in range(size, GROUP * groups):
+        places[i] = place
+    for group in range(groups):
+        for i in range(GROUP):
+            other = as_index(places[unsigned(GROUP * group + i)])
+            prefetch(xs, (as_index(places[unsigned(min(GROUP * group + i + AHEAD, size - 1))]), 0, 0))
+            offset = maximum(_gap_in_x(xs, centre, place, other), near[other]) - origin
+            store(scratch.keys, (i, 0), to_byte(offset >> shift, (1 << n_bits) - 1))
+        transpose_bits(scratch.keys, scratch.planes, group)
+        store(scratch.planes, (RUNNING, group, 0), 255 >> max(GROUP * group + GROUP - size, 0))
+    return groups
 
 
 @step
 def kth_distances(
     xs: np.ndarray,
-    places: np.ndarray,
     near: np.ndarray,
+    places: np.ndarray,
     size: int,
     place: int,
-    k: int,
+    rank: Vector,
     low: int,
     high: int,
     scratch: Scratch,
-) -> Vector:
-    """Each lane's distance to its k-th nearest other candidate, found a byte at a time.
+) -> tuple[Vector, Vector]:
+    """Each lane's distance of the given rank among the candidates, and that rank among the distances equal to it.
 
-    The answer is exact if it lies strictly between `low` and `high` in every lane, or equals a
-    `low` that is a true bound. Otherwise some lane is at or beyond one of them.
+    `near` holds the distances outside X, raised to `low`. The answer is found a byte at a time. It is
+    right if it lies strictly between `low` and `high` in every lane, or equals a `low` of 0.
     """
-    centre, found, rank = load(xs, (place, 0, 0)), splat(low, near), splat(k, np.int32)
+    centre, found = load(xs, (place, 0, 0)), splat(low, near)
     unknown = bit_length(high - low)
     while True:
         shift = max(unknown - 8, 0)
-        for i in range(size):
-            offset = (_distance(xs, centre, place, places[i], near[i]) - found) >> shift
-            store(scratch.keys, (i, 0), convert(minimum(maximum(offset, 0), 255), np.int8) - 128)
-        bins, below = _bisect(scratch.keys, size, rank, unknown - shift)
-        offset = (convert(bins, found) + 128) << shift
+        groups = _bin(xs, near, places, size, place, found, shift, unknown - shift, scratch)
+        key, rank = select(scratch.planes, groups, rank, unknown - shift)
+        offset = convert(key, found) << shift
         if bits(splat(high, found) - found <= offset):
-            return splat(high, found)
+            return splat(high, found), rank
         found, unknown = found + offset, shift
         if not unknown:
-            return found
-        size, still_below = _keep(scratch, places, near, size, bins)
-        places, near, rank = scratch.places, scratch.near, rank - below + still_below
+            return found, rank
+        size, places = keep(scratch.planes, groups, key, places, scratch.kept), scratch.kept
         if 8 < unknown < bit_length(high - low) - 8:  # floats are mostly settled long before their last byte
             least, most = splat(high, found), splat(0, found)
             for i in range(size):
-                inside = load(scratch.keys, (scratch.kept[i], 0)) == bins
-                distance = _distance(xs, centre, place, places[i], near[i])
-                least, most = (
-                    where(inside, minimum(least, distance), least),
-                    where(inside, maximum(most, distance), most),
-                )
+                other = as_index(places[i])
+                distance = maximum(_gap_in_x(xs, centre, place, other), near[other])
+                inside = (distance - found) >> shift == 0
+                least = where(inside, minimum(least, distance), least)
+                most = where(inside, maximum(most, distance), most)
             if not bits(least < most):
-                return most
+                return most, rank
 
 
 @step
-def count_within(xs: np.ndarray, places: np.ndarray, near: np.ndarray, size: int, place: int, radii: Vector) -> Vector:
-    """How many candidates are strictly within each lane's radius."""
-    centre, count = load(xs, (place, 0, 0)), splat(0, radii)
+def count_within(
+    xs: np.ndarray, ball: Ball, size: int, place: int, radii: Vector, zero: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """How many of the collected rows are within each lane's radius in Z, in (X, Z) but not Y, and in (Y, Z)."""
+    centre = load(xs, (place, 0, 0))
+    z = xz = yz = zero
     for i in range(size - 1, -1, -1):  # backward, to meet first the rows that the search left in the cache
-        count = tally(count, _distance(xs, centre, place, places[i], near[i]) < radii)
-    return count
+        other = as_index(ball.places[unsigned(i)])
+        prefetch(xs, (as_index(ball.places[unsigned(max(i - AHEAD, 0))]), 0, 0))
+        in_z, in_yz = splat(ball.boxed[other], radii) < radii, splat(ball.full[other], radii) < radii
+        z, yz = tally(z, in_z), tally(yz, in_yz)
+        xz = tally(xz, (_gap_in_x(xs, centre, place, other) < radii) & (in_z ^ in_yz))
+    return z, xz, yz

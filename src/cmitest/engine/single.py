@@ -64,4 +64,4 @@ def _sum_digammas(
         reach = signed(0)
         for radius in radii[place]:
             reach = max(reach, radius)
-        add_digammas(space, ball, ball.full, measure(space, ball, place, reach), radii[place], psi, sums)
+        add_digammas(space, ball, measure(space, ball, place, reach), radii[place], psi, sums)

@@ -59,13 +59,13 @@ def _list_nearest(space: Space, ball: Ball, seed: int, found: Neighbours, first:
         row = space.order[place]
         wanted = signed(found.sizes[row])
         size, radius = kth_distance(space, ball, place, wanted - 1, reach)
-        count = collect(space, ball, ball.full, size, signed(0), radius + 1)
+        count = collect(ball, ball.full, size, signed(0), radius + 1)
         tied = 0
         for i in range(count):
-            tied += ball.near[i] == radius
+            tied += ball.full[ball.places[i]] == radius
         spare, filled = wanted - (count - tied), 0
         for i in range(count):
-            chosen = ball.near[i] < radius
+            chosen = ball.full[ball.places[i]] < radius
             if not chosen:
                 chosen = signed(below(word_at(word_at(~seed, row), i), tied)) < spare
                 tied, spare = tied - 1, spare - chosen

@@ -1,0 +1,136 @@
+"""The work on each row of a batch: guess which rows can be its neighbours, find the radii, and count."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest.engine.ball import Ball, bracket, collect, count_below, measure, stride
+from cmitest.engine.bitwise import bits, lowest_bit
+from cmitest.engine.jit import kernel, signed, step, unsigned
+from cmitest.engine.lanes import Scratch, count_within, kth_distances
+from cmitest.engine.space import Space
+from cmitest.engine.vector import LANES, gap, largest, load, maximum, smallest, splat, store
+
+Z, XZ, YZ, JOINT = range(4)
+MISSES = 0.08  # the share of rows that may need a second try: any more safety costs more than it saves
+
+
+class Batch(NamedTuple):
+    xs: np.ndarray  # [tile, place, column, lane]: the versions of X
+    probe: np.ndarray  # [column, place]: one of them, on which the radii are guessed
+    radii: np.ndarray  # [place, surrogate]
+    k: int
+    has_z: bool
+
+
+@kernel
+def sum_rows(
+    batch: Batch,
+    space: Space,
+    ball: Ball,
+    scratch: Scratch,
+    psi: np.ndarray,
+    means: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """Find the radii of these rows, and add the digammas of their counts to `sums[subspace, surrogate]`."""
+    xs, k = batch.xs, batch.k
+    fewest, usual, reach = signed(0), k + 4 * np.sqrt(k), space.ceiling  # guesses, which only affect the time
+    for place in range(first, last):
+        lane, wanted = _outlier(batch, ball, means, place), int(usual)
+        size, least, most, missed = _find_radii(batch, space, ball, scratch, counts, place, lane, fewest, wanted, reach)
+        sure = count_below(ball, ball.full, size, least)  # within every radius, in (Y, Z) and so in Z
+        unsure = collect(ball, ball.boxed if batch.has_z else ball.full, size, least, most)
+        for tile in range(len(xs) - 1, -1, -1):  # the last tile is the one still in the cache
+            start = tile * LANES
+            z, xz, yz = count_within(xs[tile], ball, unsure, place, load(batch.radii, (place, start)), splat(0, counts))
+            store(counts, (Z, start), z + sure)
+            store(counts, (XZ, start), xz + load(counts, (JOINT, start)))
+            store(counts, (YZ, start), yz + sure)
+        for subspace in range(JOINT):
+            for surrogate in range(sums.shape[1]):
+                sums[subspace, surrogate] += psi[unsigned(counts[subspace, surrogate])]
+        fewest, reach = min(sure - sure // 8 - 8, fewest + sure // 32 + 1), most + 3 * stride(most)
+        usual += (1 + usual / 400) * (missed - MISSES)
+
+
+@step
+def _outlier(batch: Batch, ball: Ball, means: np.ndarray, place: int) -> int:
+    """The lane whose X lies farthest from that of recent rows. It is likely to need the largest radius."""
+    distance = splat(0, ball.full)
+    for column in range(len(means)):
+        means[column] += (batch.probe[column, place] - means[column]) / 16
+        distance = maximum(distance, gap(load(batch.xs, (0, place, column, 0)), means[column]))
+    return lowest_bit(bits(distance == largest(distance)))
+
+
+@step
+def _guess(
+    batch: Batch, space: Space, ball: Ball, place: int, lane: int, wanted: int, reach: int
+) -> tuple[int, int, int]:
+    """Find a radius around the lane's X that holds `wanted` rows of the probe, or all.
+
+    Returns the size of what was measured, the radius, and the rows that it holds.
+    """
+    growth = stride(reach)
+    while True:
+        reach = min(reach, space.ceiling)
+        size = measure(space, ball, place, reach)
+        for block in range(size):
+            start = ball.blocks[block]
+            distance = load(ball.full, start)
+            for column in range(len(batch.probe)):
+                centre = batch.xs[0, place, column, lane]
+                distance = maximum(distance, gap(load(batch.probe, (column, start)), centre))
+            store(ball.spare, start, distance)
+        if count_below(ball, ball.spare, size, reach) >= wanted:
+            radius = bracket(ball, ball.spare, size, wanted, 2 + wanted // 64, reach)[1]
+            return size, radius, count_below(ball, ball.spare, size, radius)
+        if reach == space.ceiling:
+            return size, reach, wanted
+        growth = min(2 * growth, space.ceiling - reach)
+        reach += growth
+
+
+@step
+def _find_radii(
+    batch: Batch,
+    space: Space,
+    ball: Ball,
+    scratch: Scratch,
+    counts: np.ndarray,
+    place: int,
+    lane: int,
+    fewest: int,
+    wanted: int,
+    reach: int,
+) -> tuple[int, int, int, bool]:
+    """Find one row's radius in every lane, and how many rows are within it.
+
+    The guess is that each radius holds over `fewest` rows in (Y, Z), and under `wanted` of the probe.
+    Returns the size of what was measured, the extreme radii, and whether `wanted` was too few.
+    """
+    k, missed = splat(batch.k, counts), False
+    while True:
+        size, high, held = _guess(batch, space, ball, place, lane, wanted, reach)
+        count = collect(ball, ball.full, size, signed(0), high)
+        low = max(bracket(ball, ball.full, size, max(fewest, batch.k + 1), 4 + batch.k // 16, high)[0] - 1, 0)
+        for block in range(size):
+            store(ball.spare, ball.blocks[block], maximum(load(ball.full, ball.blocks[block]), low))
+        least, most = high, low
+        for tile in range(len(batch.xs)):
+            found, tied = kth_distances(batch.xs[tile], ball.spare, ball.places, count, place, k, low, high, scratch)
+            store(batch.radii, (place, tile * LANES), found)
+            store(counts, (JOINT, tile * LANES), k - tied)
+            least, most = min(least, smallest(found)), max(most, largest(found))
+            if most >= high:
+                break
+        if most >= high:
+            wanted, reach, missed = held + held // 8 + 8, max(reach, high + stride(high)), True
+        elif 0 < low == least:
+            fewest = 0
+        else:
+            return size, least, most, missed
