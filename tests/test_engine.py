@@ -11,7 +11,7 @@ from cmitest.engine.space import CEILINGS
 from cmitest.null.neighbours import find_neighbours
 from tests import naive
 
-KINDS = ["int16", "int32", "spaced int16", "spaced int32", "normal", "heavy tails", "clumps"]
+KINDS = ["int16", "int32", "spaced int16", "spaced int32", "normal", "heavy tails", "clumps", "even"]
 EDGES = [4, 63, 64, 65, 123, 124, 125, 127, 128, 129, 255, 256, 257, 700]
 
 
@@ -24,6 +24,8 @@ def points(kind, width, n, rng):
         return (ranks * (CEILINGS[dtype.itemsize] - 1) // (n - 1) if "spaced" in kind else ranks).astype(dtype)
     if kind == "heavy tails":
         values = np.exp(3 * values)
+    if kind == "even":  # many distances tie, or differ in their last bits only
+        values = values.argsort().argsort() / 7
     if kind == "clumps":
         values = values.round() + 1e-7 * rng.random(values.shape)
     return values / values.std(axis=1, keepdims=True)
@@ -47,6 +49,17 @@ def test_batch_matches_oracle(problem, count, threads):
     values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads)
     for lane in {0, count // 2, min(63, count - 1), count - 1}:
         assert values[lane] == pytest.approx(naive.statistic(x[:, donors[lane]], y, z, k), abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["normal", "even"])
+@pytest.mark.parametrize(("dx", "dz", "k"), [(1, 0, 1), (1, 0, 200), (1, 1, 4), (1, 2, 150), (2, 1, 150), (1, 1, 799)])
+def test_rounded_copy_changes_no_lane(kind, dx, dz, k, rng):
+    x, y, z = np.split(points(kind, dx + 1 + dz, 800, rng), [dx, dx + 1])
+    engine, donors = Engine(x, y, z, k), rng.random((70, 1, 800)).argsort().astype(np.int32)
+    assert engine.scale is not None
+    values, engine.scale = engine.statistics(donors), None
+    assert values.tolist() == engine.statistics(donors).tolist()
+    assert values[-1] == pytest.approx(naive.statistic(x[:, donors[-1, 0]], y, z, k), abs=1e-9)
 
 
 @given(problems(), st.integers(1, 3))

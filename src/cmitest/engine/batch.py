@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cmitest.engine.ball import make_ball
+from cmitest.engine.coarse import choose_scale, make_coarse, rounded
 from cmitest.engine.digamma import UNIT, digammas
 from cmitest.engine.jit import as_index, kernel, unsigned
 from cmitest.engine.lanes import make_scratch
@@ -28,6 +29,7 @@ class Engine:
         self.space = make_space(np.concatenate((z, y)), len(z) or len(y))
         # With no Z the ball around a value of X is the same in every surrogate, so it has its own space.
         self.x_space = None if len(z) else make_space(x, len(x))
+        self.scale = choose_scale(x, y, z)
 
     @property
     def batch_size(self) -> int:
@@ -43,19 +45,19 @@ class Engine:
         """
         space, n, k, count = self.space, self.n, self.k, len(donors)
         lanes, psi = padded(count), digammas(n)
-        xs = aligned((lanes // LANES, n, len(self.x), LANES), self.x.dtype)
+        xs = self._versions(self.x, donors, threads)
+        rough = self._versions(rounded(self.x, self.scale), donors, threads) if self.scale else xs
         radii = aligned((n, lanes), space.floor.dtype)
-        spread(lambda *rows: _lay_out(self.x, donors, space.places, xs, *rows), n, 5e-10 * xs.size, threads)
-
         probe = np.zeros((len(self.x), padded(n)), self.x.dtype)
         probe[:, :n] = xs[-1, :, :, -1].T
         batch = Batch(xs, probe, radii, k, self.x_space is None)
 
         def work(first: int, last: int) -> np.ndarray:
             means = probe[:, first].astype(np.float64)
-            counts: np.ndarray = np.empty((4, lanes), whole_numbers(n))
+            counts: np.ndarray = np.empty((3, lanes), whole_numbers(n))
             sums = np.zeros((3, count), np.int64)
-            sum_rows(batch, space, make_ball(space), make_scratch(space), psi, means, counts, sums, first, last)
+            coarse = make_coarse(rough, self.scale, space) if self.scale else None
+            sum_rows(batch, space, make_ball(space), make_scratch(space), coarse, psi, means, counts, sums, first, last)
             return sums
 
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
@@ -66,6 +68,11 @@ class Engine:
             _follow_x(radii, donors, space.places, self.x_space.places, by_value)
             z, xz = n * psi[n], sum_digammas(self.x_space, by_value, k, threads)
         return (psi[k] + (z - xz - yz) / n) * UNIT
+
+    def _versions(self, x: np.ndarray, donors: np.ndarray, threads: int) -> np.ndarray:
+        xs = aligned((padded(len(donors)) // LANES, self.n, len(x), LANES), x.dtype)
+        spread(lambda *rows: _lay_out(x, donors, self.space.places, xs, *rows), self.n, 5e-10 * xs.size, threads)
+        return xs
 
 
 @kernel

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.ball import Ball
 from cmitest.engine.bitwise import bit_length, bits, transpose_bits
 from cmitest.engine.jit import as_index, inline, step, unsigned
 from cmitest.engine.planes import GROUP, RUNNING, keep, select
@@ -17,6 +16,7 @@ from cmitest.engine.vector import (
     Vector,
     convert,
     gap,
+    largest,
     load,
     maximum,
     minimum,
@@ -28,6 +28,7 @@ from cmitest.engine.vector import (
     where,
 )
 
+Z, XZ, YZ = range(3)
 AHEAD = 8  # how many rows before its turn a row is sent for
 
 
@@ -52,6 +53,19 @@ def _gap_in_x(xs: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
     return distance
 
 
+@inline
+def distance_to(xs: np.ndarray, near: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
+    """The same, taken together with the distance outside X that `near` holds."""
+    return maximum(_gap_in_x(xs, centre, place, other), near[other])
+
+
+@inline
+def visit(xs: np.ndarray, places: np.ndarray, i: int, ahead: int) -> int:
+    """The i-th listed place. The X of the one that is due later is sent for."""
+    prefetch(xs, (as_index(places[unsigned(ahead)]), 0, 0))
+    return as_index(places[unsigned(i)])
+
+
 @step
 def _bin(
     xs: np.ndarray,
@@ -70,9 +84,8 @@ def _bin(
         places[i] = place
     for group in range(groups):
         for i in range(GROUP):
-            other = as_index(places[unsigned(GROUP * group + i)])
-            prefetch(xs, (as_index(places[unsigned(min(GROUP * group + i + AHEAD, size - 1))]), 0, 0))
-            offset = maximum(_gap_in_x(xs, centre, place, other), near[other]) - origin
+            other = visit(xs, places, GROUP * group + i, min(GROUP * group + i + AHEAD, size - 1))
+            offset = distance_to(xs, near, centre, place, other) - origin
             store(scratch.keys, (i, 0), to_byte(offset >> shift, (1 << n_bits) - 1))
         transpose_bits(scratch.keys, scratch.planes, group)
         store(scratch.planes, (RUNNING, group, 0), 255 >> max(GROUP * group + GROUP - size, 0))
@@ -109,29 +122,41 @@ def kth_distances(
         if not unknown:
             return found, rank
         size, places = keep(scratch.planes, groups, key, places, scratch.kept), scratch.kept
-        if 8 < unknown < bit_length(high - low) - 8:  # floats are mostly settled long before their last byte
+        if unknown > 16:  # floats: skip the bits that all the distances in a bin share
             least, most = splat(high, found), splat(0, found)
             for i in range(size):
-                other = as_index(places[i])
-                distance = maximum(_gap_in_x(xs, centre, place, other), near[other])
+                distance = distance_to(xs, near, centre, place, as_index(places[i]))
                 inside = (distance - found) >> shift == 0
                 least = where(inside, minimum(least, distance), least)
                 most = where(inside, maximum(most, distance), most)
-            if not bits(least < most):
-                return most, rank
+            found, unknown = least, bit_length(max(largest(most - least), 0))
+            if not unknown:
+                return found, rank
 
 
 @step
 def count_within(
-    xs: np.ndarray, ball: Ball, size: int, place: int, radii: Vector, zero: Vector
-) -> tuple[Vector, Vector, Vector]:
-    """How many of the collected rows are within each lane's radius in Z, in (X, Z) but not Y, and in (Y, Z)."""
-    centre = load(xs, (place, 0, 0))
-    z = xz = yz = zero
+    xs: np.ndarray,
+    boxed: np.ndarray,
+    full: np.ndarray,
+    places: np.ndarray,
+    size: int,
+    place: int,
+    radii: Vector,
+    counts: np.ndarray,
+    tile: int,
+) -> None:
+    """Add to `counts[subspace, surrogate]` the listed rows within each lane's radius.
+
+    The count in (X, Z) leaves out the rows that are within it in Y too, which the search has counted.
+    """
+    centre, start = load(xs, (place, 0, 0)), tile * LANES
+    z, xz, yz = load(counts, (Z, start)), load(counts, (XZ, start)), load(counts, (YZ, start))
     for i in range(size - 1, -1, -1):  # backward, to meet first the rows that the search left in the cache
-        other = as_index(ball.places[unsigned(i)])
-        prefetch(xs, (as_index(ball.places[unsigned(max(i - AHEAD, 0))]), 0, 0))
-        in_z, in_yz = splat(ball.boxed[other], radii) < radii, splat(ball.full[other], radii) < radii
+        other = visit(xs, places, i, max(i - AHEAD, 0))
+        in_z, in_yz = splat(boxed[other], radii) < radii, splat(full[other], radii) < radii
         z, yz = tally(z, in_z), tally(yz, in_yz)
         xz = tally(xz, (_gap_in_x(xs, centre, place, other) < radii) & (in_z ^ in_yz))
-    return z, xz, yz
+    store(counts, (Z, start), z)
+    store(counts, (XZ, start), xz)
+    store(counts, (YZ, start), yz)

@@ -6,12 +6,12 @@ import numpy as np
 
 from cmitest.engine.ball import Ball, bracket, collect, count_below, measure, stride
 from cmitest.engine.bitwise import bits, lowest_bit
+from cmitest.engine.coarse import Coarse, narrow_count, narrow_search, round_ball
 from cmitest.engine.jit import kernel, signed, step, unsigned
-from cmitest.engine.lanes import Scratch, count_within, kth_distances
+from cmitest.engine.lanes import XZ, YZ, Scratch, Z, count_within, kth_distances
 from cmitest.engine.space import Space
 from cmitest.engine.vector import LANES, gap, largest, load, maximum, smallest, splat, store
 
-Z, XZ, YZ, JOINT = range(4)
 MISSES = 0.08  # the share of rows that may need a second try: any more safety costs more than it saves
 
 
@@ -29,6 +29,7 @@ def sum_rows(
     space: Space,
     ball: Ball,
     scratch: Scratch,
+    coarse: Coarse | None,
     psi: np.ndarray,
     means: np.ndarray,
     counts: np.ndarray,
@@ -40,17 +41,20 @@ def sum_rows(
     xs, k = batch.xs, batch.k
     fewest, usual, reach = signed(0), k + 4 * np.sqrt(k), space.ceiling  # guesses, which only affect the time
     for place in range(first, last):
-        lane, wanted = _outlier(batch, ball, means, place), int(usual)
-        size, least, most, missed = _find_radii(batch, space, ball, scratch, counts, place, lane, fewest, wanted, reach)
+        lane, wanted = _outlier(batch, means, place), int(usual)
+        size, least, most, missed = _find_radii(
+            batch, space, ball, scratch, coarse, counts, place, lane, fewest, wanted, reach
+        )
         sure = count_below(ball, ball.full, size, least)  # within every radius, in (Y, Z) and so in Z
         unsure = collect(ball, ball.boxed if batch.has_z else ball.full, size, least, most)
         for tile in range(len(xs) - 1, -1, -1):  # the last tile is the one still in the cache
-            start = tile * LANES
-            z, xz, yz = count_within(xs[tile], ball, unsure, place, load(batch.radii, (place, start)), splat(0, counts))
-            store(counts, (Z, start), z + sure)
-            store(counts, (XZ, start), xz + load(counts, (JOINT, start)))
-            store(counts, (YZ, start), yz + sure)
-        for subspace in range(JOINT):
+            radii, places, count = load(batch.radii, (place, tile * LANES)), ball.places, unsure
+            store(counts, (Z, tile * LANES), sure)
+            store(counts, (YZ, tile * LANES), sure)
+            if coarse is not None:
+                places, count = coarse.doubtful, narrow_count(coarse, tile, places, count, place, radii, counts)
+            count_within(xs[tile], ball.boxed, ball.full, places, count, place, radii, counts, tile)
+        for subspace in range(len(sums)):
             for surrogate in range(sums.shape[1]):
                 sums[subspace, surrogate] += psi[unsigned(counts[subspace, surrogate])]
         fewest, reach = min(sure - sure // 8 - 8, fewest + sure // 32 + 1), most + 3 * stride(most)
@@ -58,13 +62,17 @@ def sum_rows(
 
 
 @step
-def _outlier(batch: Batch, ball: Ball, means: np.ndarray, place: int) -> int:
-    """The lane whose X lies farthest from that of recent rows. It is likely to need the largest radius."""
-    distance = splat(0, ball.full)
+def _outlier(batch: Batch, means: np.ndarray, place: int) -> int:
+    """The surrogate whose X lies farthest from that of recent rows. It is likely to need the largest radius."""
+    outlier, farthest = 0, 0
     for column in range(len(means)):
         means[column] += (batch.probe[column, place] - means[column]) / 16
-        distance = maximum(distance, gap(load(batch.xs, (0, place, column, 0)), means[column]))
-    return lowest_bit(bits(distance == largest(distance)))
+        for tile in range(len(batch.xs)):
+            distance = gap(load(batch.xs, (tile, place, column, 0)), means[column])
+            if largest(distance) > farthest:
+                farthest = largest(distance)
+                outlier = tile * LANES + lowest_bit(bits(distance == farthest))
+    return outlier
 
 
 @step
@@ -83,7 +91,7 @@ def _guess(
             start = ball.blocks[block]
             distance = load(ball.full, start)
             for column in range(len(batch.probe)):
-                centre = batch.xs[0, place, column, lane]
+                centre = batch.xs[lane // LANES, place, column, lane % LANES]
                 distance = maximum(distance, gap(load(batch.probe, (column, start)), centre))
             store(ball.spare, start, distance)
         if count_below(ball, ball.spare, size, reach) >= wanted:
@@ -101,6 +109,7 @@ def _find_radii(
     space: Space,
     ball: Ball,
     scratch: Scratch,
+    coarse: Coarse | None,
     counts: np.ndarray,
     place: int,
     lane: int,
@@ -116,15 +125,22 @@ def _find_radii(
     k, missed = splat(batch.k, counts), False
     while True:
         size, high, held = _guess(batch, space, ball, place, lane, wanted, reach)
-        count = collect(ball, ball.full, size, signed(0), high)
+        candidates = collect(ball, ball.full, size, signed(0), high)
         low = max(bracket(ball, ball.full, size, max(fewest, batch.k + 1), 4 + batch.k // 16, high)[0] - 1, 0)
         for block in range(size):
             store(ball.spare, ball.blocks[block], maximum(load(ball.full, ball.blocks[block]), low))
+        if coarse is not None:
+            round_ball(coarse, ball, size)
         least, most = high, low
         for tile in range(len(batch.xs)):
-            found, tied = kth_distances(batch.xs[tile], ball.spare, ball.places, count, place, k, low, high, scratch)
+            places, count, rank = ball.places, candidates, k
+            if coarse is not None:
+                bounds = splat(low, ball.full), splat(high, ball.full)
+                count, rank = narrow_search(coarse, tile, places, count, place, k, bounds[0], bounds[1], scratch)
+                places = coarse.doubtful
+            found, tied = kth_distances(batch.xs[tile], ball.spare, places, count, place, rank, low, high, scratch)
             store(batch.radii, (place, tile * LANES), found)
-            store(counts, (JOINT, tile * LANES), k - tied)
+            store(counts, (XZ, tile * LANES), k - tied)
             least, most = min(least, smallest(found)), max(most, largest(found))
             if most >= high:
                 break

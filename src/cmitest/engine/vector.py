@@ -131,6 +131,17 @@ def to_byte(context: Any, builder: Any, signature: Any, vector: Any, most: Any) 
     return builder.trunc(capped, ir.VectorType(I8, LANES))
 
 
+@operation(lambda distances, factor, most: VectorType(types.int16))
+def scaled(context: Any, builder: Any, signature: Any, distances: Any, factor: Any, most: Any) -> Any:
+    """scaled(distances, factor, most): bit patterns of floats, times a factor, cut to whole numbers up to `most`."""
+    floats = VectorType(types.float64)
+    factor, most = (
+        as_vector(context, builder, *pair, floats) for pair in zip((factor, most), signature.args[1:], strict=True)
+    )
+    product = builder.fmul(builder.bitcast(distances, factor.type), factor)
+    return builder.fptosi(_choice("<")(builder, floats, product, most), context.get_value_type(signature.return_type))
+
+
 @operation(lambda mask, chosen, other: chosen)
 def where(context: Any, builder: Any, signature: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """where(mask, chosen, other): as in NumPy."""
