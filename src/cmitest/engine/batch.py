@@ -1,6 +1,7 @@
 """The statistic of many surrogates at once. Only X differs between them, so the rest is shared."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -61,8 +62,8 @@ class Engine:
             return sums
 
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
-        seconds = n * (1e-6 + 3e-11 * candidates * xs[:, 0].nbytes)
-        z, xz, yz = np.sum(spread(work, n, seconds, threads, report), axis=0)
+        seconds = n * (1e-6 + 2e-11 * candidates * xs[:, 0].nbytes)
+        z, xz, yz = reduce(np.add, spread(work, n, seconds, threads, report))
         if self.x_space is not None:
             by_value = np.empty((n, count), radii.dtype)
             _follow_x(radii, donors, space.places, self.x_space.places, by_value)

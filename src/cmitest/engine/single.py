@@ -1,5 +1,8 @@
 """One estimate. With no surrogates to fill the lanes, each subspace is searched on its own."""
 
+import math
+from functools import reduce
+
 import numpy as np
 
 from cmitest.engine.ball import Ball, add_digammas, kth_distance, make_ball, measure, stride
@@ -39,7 +42,7 @@ def sum_digammas(space: Space, radii: np.ndarray, k: int, threads: int) -> np.nd
         _sum_digammas(space, make_ball(space), radii, digammas(n), sums, first, last)
         return sums
 
-    return sum(spread(work, n, search_time(space, int(np.sqrt(k * n))) + 5e-9 * n * lanes, threads))  # type: ignore[return-value]
+    return reduce(np.add, spread(work, n, search_time(space, math.isqrt(k * n)) + 5e-9 * n * lanes, threads))
 
 
 def _space(*parts: np.ndarray) -> Space:

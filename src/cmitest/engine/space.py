@@ -66,7 +66,7 @@ def search_time(space: Space, k: int) -> float:
     """Roughly the seconds it takes to find the `k` nearest rows of every row."""
     width, n = len(space.points), len(space.order)
     measured = min(n, (k + LANES) * 2 ** min(width, 30))
-    return n * (1e-7 + 2e-11 * (width + 4) * measured)
+    return n * (1.5e-7 + 2e-11 * (width + 4) * measured)
 
 
 @kernel

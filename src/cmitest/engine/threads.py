@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 WORTH_A_THREAD = 150e-6  # seconds of work that repay waking a thread
-SHORTEST_CHUNK = 60e-6
+SHORTEST_CHUNK = 100e-6
 LONGEST_CHUNK = 0.05  # Ctrl-C and the progress bar wait for a chunk to end
 
 
@@ -46,6 +46,8 @@ def spread(
     part, and passes `report` each share of the range that is done.
     """
     threads = max(1, min(threads, size, int(seconds / WORTH_A_THREAD)))
+    if threads == 1 and seconds < LONGEST_CHUNK and not report:
+        return [work(0, size)]
     chunks = _chunks(size, seconds, threads)
     results = []
 

@@ -23,7 +23,7 @@ def plan_blocks(fit: Fit) -> tuple[int, bool]:
     side that Z frees of memory still has it through Z, if Z holds its past.
     """
     memory = autocorrelations(np.concatenate((fit.residuals, fit.location + fit.residuals)))
-    left, whole = np.split(memory, 2)
+    left, whole = memory[: len(fit.residuals)], memory[len(fit.residuals) :]
     x, y = slice(fit.n_x), slice(fit.n_x, None)
     moving_x, moving_y = shared_memory(left[x], whole[y]), shared_memory(left[y], whole[x])
     swap = inflation(moving_y) > inflation(moving_x)
@@ -37,13 +37,16 @@ def plan_blocks(fit: Fit) -> tuple[int, bool]:
 def autocorrelations(series: np.ndarray) -> np.ndarray:
     """Their size as `[series, of values or of sizes, lag from 1]`, or 0 where chance explains them."""
     n = series.shape[1]
-    lags = np.arange(1, n // FEWEST_BLOCKS + 1)
-    series = series - series.mean(axis=1, keepdims=True, dtype=np.float64)
-    series = np.stack([series, np.abs(series)], axis=1)  # calm and wild spells are memory too
-    series -= series.mean(axis=2, keepdims=True)
-    covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 1 << (n + len(lags)).bit_length())) ** 2)
-    correlations = np.abs(covariances[..., lags]) / (covariances[..., :1] + 1e-30)
-    return np.where(correlations**2 * n < 4 + 6 * np.log(lags), 0, correlations)
+    lags = n // FEWEST_BLOCKS
+    padded = np.zeros((len(series), 2, 1 << (n + lags).bit_length()))
+    values, sizes = padded[:, 0, :n], padded[:, 1, :n]
+    values[:] = series - series.sum(axis=1, keepdims=True, dtype=np.float64) / n
+    sizes[:] = np.abs(values)  # calm and wild spells are memory too
+    sizes -= sizes.sum(axis=1, keepdims=True) / n
+    spectrum = np.fft.rfft(padded)
+    covariances = np.fft.irfft(spectrum * spectrum.conj())
+    correlations = np.abs(covariances[..., 1 : lags + 1]) / (covariances[..., :1] + 1e-30)
+    return correlations * (correlations**2 * n >= 4 + 6 * np.log(np.arange(1, lags + 1)))
 
 
 def shared_memory(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def guided_neighbours(z: tuple[Column, ...], fit: Fit, count: int, seed: int, th
     """Near in the quantiles of Z, in where X lies and in how it scatters, and within the same categories."""
     n, cell = len(z[0].ranks), cells(z)
     sizes = _sizes(z, cell, count)
-    kept = sorted((i for i, column in enumerate(z) if not column.nominal), key=lambda i: -fit.relevance[i])[:MAX_Z]
+    kept = [i for i in (-fit.relevance).argsort(kind="stable").tolist() if not z[i].nominal][:MAX_Z]
     quantiles = np.array([z[i].doubled_midranks for i in kept]) / (2 * n)
     location = fit.location[: fit.n_x] / fit.noise[: fit.n_x]
     ties = z[kept[0]].ranks if z[kept[0]].tied else None

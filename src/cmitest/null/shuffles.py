@@ -8,6 +8,7 @@ import numpy as np
 from cmitest.engine.jit import as_index, kernel, unsigned
 from cmitest.null.neighbours import Neighbours
 from cmitest.null.random import also_below, permute, word_at
+from cmitest.sample.categories import divided
 from cmitest.sample.columns import Column, order_within
 
 
@@ -50,9 +51,7 @@ class KeepLots(Shuffle):
 
     def __init__(self, shuffle: Shuffle, x: Column, cells: np.ndarray | None) -> None:
         assert x.lots is not None
-        self.shuffle, self.levels = shuffle, x.levels
-        if cells is not None:  # X is ranked within each cell
-            self.levels = np.unique(cells * len(x.counts) + x.levels, return_inverse=True)[1].astype(np.int32)
+        self.shuffle, self.levels = shuffle, divided(cells, x)  # X is ranked within each cell
         self.by_lot = x.lots.argsort().astype(np.int32)
         self.by_rank = order_within(self.levels, x.lots).astype(np.int32)
 

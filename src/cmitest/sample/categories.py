@@ -15,9 +15,17 @@ def cells(z: tuple[Column, ...]) -> np.ndarray | None:
     cell = None
     for column in z:
         if column.nominal:
-            combined = column.levels.astype(np.int64) if cell is None else cell * len(column.counts) + column.levels
-            cell = np.unique(combined, return_inverse=True)[1]
+            cell = divided(cell, column)
     return cell
+
+
+def divided(cell: np.ndarray | None, column: Column) -> np.ndarray:
+    """Number the parts into which a column's levels divide the cells."""
+    if cell is None:
+        return column.levels
+    return np.unique(cell.astype(np.int64) * len(column.counts) + column.levels, return_inverse=True)[1].astype(
+        np.int32
+    )
 
 
 def within_cells(column: Column, cell: np.ndarray) -> Column:

@@ -1,7 +1,6 @@
 """Transforming one column: its levels, its ranks, and the coordinates that the engine takes."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +25,11 @@ class Column:
     def tied(self) -> bool:
         return len(self.counts) < len(self.ranks)
 
-    @cached_property
+    @property
     def doubled_midranks(self) -> np.ndarray:
         """Twice the ranks, with tied rows sharing their mean."""
         if not self.tied:
-            return 2 * self.levels
+            return self.levels + self.levels
         return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
 
 
@@ -40,21 +39,20 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
     n = len(values)
     order = values.argsort()
     ascending = values[order]
-    steps = np.zeros(n, np.int32)
-    (ascending[1:] != ascending[:-1]).cumsum(dtype=np.int32, out=steps[1:])
-    levels = np.empty(n, np.int32)
-    levels[order] = steps
-    pattern = digest(levels)
-
-    rng = lots = None
-    if steps[-1] < n - 1:
+    rises = ascending[1:] != ascending[:-1]
+    ranks, rng, lots = ranks_from(order), None, None
+    if np.count_nonzero(rises) == n - 1:
+        levels, counts = ranks.astype(np.int32), np.ones(n, np.int64)
+        pattern = digest(levels)
+    else:
+        levels = np.append(0, rises).cumsum(dtype=np.int32)[ranks]
+        counts, pattern = np.bincount(levels), digest(levels)
         rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
         lots = rng.permutation(n)
-        order = order_within(levels, lots)
-    ranks = ranks_from(order)
-    coordinates = _standardized(ascending, rng)[ranks] if standardize and steps[-1] else ranks
+        ranks = ranks_from(order_within(levels, lots))
+    coordinates = _standardized(ascending, rng)[ranks] if standardize and len(counts) > 1 else ranks
     key = (field.key, standardize, seed, salt)
-    return Column(key, field.nominal, levels, np.bincount(steps), pattern, ranks, lots, coordinates)
+    return Column(key, field.nominal, levels, counts, pattern, ranks, lots, coordinates)
 
 
 def untied(column: Column) -> Column:

@@ -39,8 +39,8 @@ def digest(array: np.ndarray) -> bytes:
 
 def read_field(label: Any, data: Any, categorical: bool) -> Field:
     """Read a Series or a 1-D array. `categorical` says that the user has named it as such."""
-    if len(data) > MAX_ROWS:
-        raise ValueError(f"{len(data):,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
+    if (n := len(data)) > MAX_ROWS:
+        raise ValueError(f"{n:,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
     dtype = data.dtype
     if dtype.kind == "c":
         raise ValueError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
@@ -51,7 +51,7 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
         field = _read_other(label, pd.Series(data), categorical)
     if field.values.dtype.kind == "f":
         field.values = np.asarray(field.values, np.float64)
-        if not np.isfinite(field.values).all():
+        if np.count_nonzero(np.isfinite(field.values)) < n:
             if np.isinf(field.values).any():
                 raise ValueError(f"Column {label!r} contains infinity. Replace those values or drop their rows.")
             field.missing = np.isnan(field.values)

@@ -13,6 +13,7 @@ from cmitest.sample.fields import Field, read_field
 T = TypeVar("T")
 
 MAX_COLUMNS = 1000  # in one question
+SMALL_TABLE = 50_000  # values
 
 
 class Question(NamedTuple, Generic[T]):
@@ -34,6 +35,9 @@ class Table:
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
         self._categorical = self._known(categorical, "categorical")
+        # Making a Series of a short column takes longer than ranking it.
+        plain = df.size <= SMALL_TABLE and all(dtype is np.dtype(float) for dtype in df.dtypes.to_numpy())
+        self._floats = df.to_numpy() if plain else None
 
     def question(self, x: Any, y: Any, z: Any = None) -> Question[Hashable]:
         """Check the labels of a question."""
@@ -87,10 +91,14 @@ class Table:
         if label not in self._fields:
             if len(self._places) < len(self._labels) and self._labels.count(label) > 1:
                 raise ValueError(f"The label {label!r} occurs more than once in the DataFrame. Rename its columns.")
-            plain = isinstance(label, str) and len(self._places) == len(self._labels)
-            series = self._df[label] if plain else self._df.iloc[:, self._places[label]]  # the first is quicker
-            self._fields[label] = read_field(label, series, label in self._categorical)
+            self._fields[label] = read_field(label, self._column(label), label in self._categorical)
         return self._fields[label]
+
+    def _column(self, label: Hashable) -> Any:
+        if self._floats is not None:
+            return self._floats[:, self._places[label]]
+        plain = isinstance(label, str) and len(self._places) == len(self._labels)
+        return self._df[label] if plain else self._df.iloc[:, self._places[label]]  # the first is quicker
 
 
 def fields_of_arrays(

@@ -1,6 +1,5 @@
 """From the fields of a question to the columns that are tested."""
 
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -41,7 +40,7 @@ def complete_rows(question: Question[Field], nan_policy: str) -> Question[Field]
 def make_sample(question: Question[Field], options: Options, memo: Memo) -> Sample:
     """Transform complete fields. Constant columns are left out, and the rest put in an order of their own."""
     standardize = options.transform == "standardize"
-    seen: Counter[bytes] = Counter()
+    seen: list[bytes] = []
 
     def transform(field: Field, salt: int) -> Column:
         key = (field.key, standardize, options.seed, salt)
@@ -54,8 +53,8 @@ def make_sample(question: Question[Field], options: Options, memo: Memo) -> Samp
         ):
             if len(column.counts) > 1:
                 # Columns that are tied alike must not have their ties broken alike.
-                columns.append(transform(field, seen[column.pattern]) if column.tied else column)
-                seen[column.pattern] += 1
+                columns.append(transform(field, seen.count(column.pattern)) if column.tied else column)
+                seen.append(column.pattern)
         return tuple(columns)
 
     z = role(question.z)

@@ -34,10 +34,6 @@ class Basis(NamedTuple):
     def size(self) -> int:
         return int(self.used[0])
 
-    def evidence_from(self, first: int) -> np.ndarray:
-        """The plain evidence for each feature from `first` on."""
-        return standard_score.py_func(self, (self.weights[first : self.size] ** 2 / self.variances).sum(axis=1))
-
 
 def make_basis(targets: np.ndarray, n: int, inflation: float, capacity: int) -> Basis:
     """A fit that holds only the constant so far. Rows of `features` take no memory until written."""
@@ -113,6 +109,15 @@ def standard_score(basis: Basis, chi_square: float) -> float:
     return (chi_square / basis.inflation - len(basis.residuals)) / np.sqrt(2.0 * len(basis.residuals))
 
 
+@inline
+def plain_evidence(basis: Basis, feature: int) -> float:
+    """The evidence for a feature that has been taken in."""
+    energy = 0.0
+    for target in range(len(basis.residuals)):
+        energy += basis.weights[feature, target] ** 2 / basis.variances[target]
+    return standard_score(basis, energy)
+
+
 @step
 def evidence(basis: Basis) -> float:
     """The evidence for the feature just written, tempered where the residuals are unusually noisy."""
@@ -149,7 +154,7 @@ def solve(basis: Basis) -> None:
             basis.coefficients[feature, target] = weight / basis.triangle[feature, feature]
 
 
-@kernel
+@step
 def worthwhile(run: np.ndarray, toll: float, entry: float) -> int:
     """How many leading features have the evidence to pay `toll` each, and `entry` between them."""
     best, most, gain = 0, 0.0, -entry

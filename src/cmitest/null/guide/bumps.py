@@ -7,7 +7,7 @@ import numpy as np
 from cmitest.engine.jit import inline, kernel
 from cmitest.engine.space import aligned
 from cmitest.engine.vector import LANES, Vector, load, minimum, splat, store
-from cmitest.null.guide.basis import Basis, append, make_basis, solve, truncate, worthwhile
+from cmitest.null.guide.basis import Basis, append, make_basis, plain_evidence, solve, truncate, worthwhile
 
 PILOT = 40  # bumps in a fit that only serves to learn the metric
 PILOTS = 2
@@ -25,6 +25,7 @@ class _Bumps(NamedTuple):
     clearance: np.ndarray  # each row's squared distance to the nearest centre
     centres: np.ndarray
     sharpness: np.ndarray
+    evidence: np.ndarray
     first: int  # the feature that the first bump is
 
 
@@ -37,8 +38,8 @@ def fit_bumps(basis: Basis, scores: np.ndarray, targets: np.ndarray, most: int) 
             trial.features[trial.size] = column
             append(trial)
         bumps = _make_bumps(trial, metric, scores, min(PILOT, most))
-        _add_bumps(trial, bumps, len(bumps.centres))
-        if pilot == 0 and not _shown(trial, bumps):
+        shown = _add_bumps(trial, bumps, len(bumps.centres))
+        if pilot == 0 and not shown:
             return 0
         metric = _learn_metric(trial, bumps, metric)
 
@@ -46,8 +47,7 @@ def fit_bumps(basis: Basis, scores: np.ndarray, targets: np.ndarray, most: int) 
     count = shown = 0
     while count < min(2 * shown + 64, most):
         count = min(2 * shown + 64, most)
-        _add_bumps(basis, bumps, count)
-        shown = _shown(basis, bumps)
+        shown = _add_bumps(basis, bumps, count)
     count = min(int(MARGIN * shown), count)
     truncate(basis, bumps.first + count)
     return count
@@ -57,11 +57,7 @@ def _make_bumps(basis: Basis, metric: np.ndarray | None, scores: np.ndarray, cou
     points = aligned(scores.shape, np.float32)
     points[:] = scores if metric is None else np.einsum("ab,bn->an", metric, scores)
     clearance = np.full(scores.shape[1], np.inf, np.float32)
-    return _Bumps(points, clearance, np.empty(count, np.int64), np.empty(count), basis.size)
-
-
-def _shown(basis: Basis, bumps: _Bumps) -> int:
-    return int(worthwhile(basis.evidence_from(bumps.first), TOLL, ENTRY))
+    return _Bumps(points, clearance, np.empty(count, np.int64), np.empty(count), np.empty(count), basis.size)
 
 
 def _learn_metric(basis: Basis, bumps: _Bumps, metric: np.ndarray | None) -> np.ndarray:
@@ -91,8 +87,8 @@ def _decay(squared_distance: Vector, sharpness: float) -> Vector:
 
 
 @kernel
-def _add_bumps(basis: Basis, bumps: _Bumps, count: int) -> None:
-    """Add bumps until there are `count`."""
+def _add_bumps(basis: Basis, bumps: _Bumps, count: int) -> int:
+    """Add bumps until there are `count`, and return how many of them show."""
     for bump in range(basis.used[0] - bumps.first, count):
         centre, farthest = 0, bumps.clearance[0]
         for row in range(basis.n):
@@ -106,6 +102,9 @@ def _add_bumps(basis: Basis, bumps: _Bumps, count: int) -> None:
             decay = _decay(distance, sharpness)
             store(basis.features, (basis.used[0], start), decay * decay * load(basis.features, (0, start)))
         append(basis)
+    for bump in range(count):
+        bumps.evidence[bump] = plain_evidence(basis, bumps.first + bump)
+    return worthwhile(bumps.evidence[:count], TOLL, ENTRY)
 
 
 @kernel

@@ -58,7 +58,8 @@ def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
     basis = make_basis(targets, n, inflation, limit + bumps + edges)
     terms = fit_terms(basis, z, int(n / 40 / inflation), waves, limit)
     first_fine = min(basis.size, (len(z.levels) + 1 + basis.size) // 2)
-    roughness = np.maximum(terms.frequencies - SMOOTH_WAVES, 0).sum() + SLOPE_ROUGHNESS * min(terms.steepness, 25)
+    roughness = sum(max(waves - SMOOTH_WAVES, 0) for waves in terms.frequencies.tolist())
+    roughness += SLOPE_ROUGHNESS * min(terms.steepness, 25)
     if len(z.levels):
         flexible = z.scores[np.sort((-terms.relevance).argsort(kind="stable")[: min(MAX_FLEXIBLE, n // 4)])]
         roughness += fit_bumps(basis, flexible, targets, bumps)
@@ -68,8 +69,9 @@ def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
     missed = _missed(basis, first_fine if basis.size > len(z.levels) + 4 else 1, n_x, roughness)
 
     spread, spread_relevance = _fit_spread(basis, z, min(SPREAD_WAVES, waves), limit)
-    owners = np.array([i for i, column in enumerate(sample.z) for _ in range(_n_parts(column))], int)
-    relevance = np.bincount(owners, terms.relevance + spread_relevance)
+    relevance = terms.relevance + spread_relevance
+    if len(relevance) > len(sample.z):  # a category gets the sum over its indicators
+        relevance = np.bincount([i for i, column in enumerate(sample.z) for _ in range(_n_parts(column))], relevance)
     residuals = basis.residuals[:, :n]
     return Fit(n_x, targets[:, :n] - residuals, residuals, np.sqrt(basis.variances)[:, None], spread, relevance, missed)
 
