@@ -1,5 +1,7 @@
 """Every path through the engine against the oracle."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -40,13 +42,16 @@ def problems(draw):
     return (*np.split(points(draw(st.sampled_from(KINDS)), dx + dy + dz, n, rng), [dx, dx + dy]), k, rng)
 
 
-@given(problems(), st.sampled_from([1, 2, 63, 64, 65, 101, 128, 129]), st.integers(1, 3))
-def test_batch_matches_oracle(problem, count, threads):
+@given(problems(), st.sampled_from([1, 2, 63, 64, 65, 101, 128, 129]), st.integers(1, 3), st.booleans())
+def test_batch_matches_oracle(problem, count, threads, trees):
     x, y, z, k, rng = problem
     n = x.shape[1]
     donors = rng.integers(n, size=(count, n)) if len(z) else rng.random((count, n)).argsort()
     donors[0] = np.arange(n)
-    values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads)
+    shares = []
+    with mock.patch("cmitest.engine.batch.TREE_COST", -np.inf if trees else np.inf):
+        values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads, shares.append)
+    assert sum(shares) == pytest.approx(1)
     for lane in {0, count // 2, min(63, count - 1), count - 1}:
         assert values[lane] == pytest.approx(naive.statistic(x[:, donors[lane]], y, z, k), abs=1e-9)
 

@@ -12,12 +12,13 @@ from cmitest.engine.jit import as_index, kernel, unsigned
 from cmitest.engine.lanes import make_scratch
 from cmitest.engine.rows import Batch, sum_rows
 from cmitest.engine.single import sum_digammas
-from cmitest.engine.space import aligned, make_space, padded, whole_numbers
+from cmitest.engine.space import Space, aligned, make_space, padded, space_of, whole_numbers
 from cmitest.engine.threads import spread
 from cmitest.engine.vector import LANES
 
 MAX_X_VALUES = 10_000_000  # each takes up to a kilobyte, in 128 versions
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
+TREE_COST = 8500  # bytes that each lane can read in the time it takes to put one row in a tree and count around it
 
 
 class Engine:
@@ -26,11 +27,11 @@ class Engine:
     def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> None:
         if x.size > MAX_X_VALUES:
             raise ValueError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
-        self.x, self.k, self.n = x, k, x.shape[1]
-        self.space = make_space(np.concatenate((z, y)), len(z) or len(y))
-        # With no Z the ball around a value of X is the same in every surrogate, so it has its own space.
-        self.x_space = None if len(z) else make_space(x, len(x))
+        self.x, self.z, self.k, self.n = x, z, k, x.shape[1]
         self.scale = choose_scale(x, y, z)
+        # Is (X, Z) counted along with the search, or afterwards in a space of its own?
+        self.together = bool(len(z)) and not _sparse(x, y, z, k)
+        self.space = make_space(np.concatenate((z, y)), len(z) if self.together else len(z) + len(y))
 
     @property
     def batch_size(self) -> int:
@@ -51,7 +52,7 @@ class Engine:
         radii = aligned((n, lanes), space.floor.dtype)
         probe = np.zeros((len(self.x), padded(n)), self.x.dtype)
         probe[:, :n] = xs[-1, :, :, -1].T
-        batch = Batch(xs, probe, radii, k, self.x_space is None)
+        batch = Batch(xs, probe, radii, k, self.together)
 
         def work(first: int, last: int) -> np.ndarray:
             means = probe[:, first].astype(np.float64)
@@ -63,17 +64,49 @@ class Engine:
 
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
         seconds = n * (1e-6 + 2e-11 * candidates * xs[:, 0].nbytes)
-        z, xz, yz = reduce(np.add, spread(work, n, seconds, threads, report))
-        if self.x_space is not None:
-            by_value = np.empty((n, count), radii.dtype)
-            _follow_x(radii, donors, space.places, self.x_space.places, by_value)
-            z, xz = n * psi[n], sum_digammas(self.x_space, by_value, k, threads)
+        two_stages = len(self.z) and not self.together
+        part = (lambda share: report(share / 2)) if report and two_stages else report
+        z, xz, yz = reduce(np.add, spread(work, n, seconds, threads, part))
+        if two_stages:
+            z, xz = self._count_apart(donors, radii[:, :count], threads, part)
+        elif not self.together:
+            z, xz = n * psi[n], self._count_in_x(donors, radii, threads)
         return (psi[k] + (z - xz - yz) / n) * UNIT
 
     def _versions(self, x: np.ndarray, donors: np.ndarray, threads: int) -> np.ndarray:
         xs = aligned((padded(len(donors)) // LANES, self.n, len(x), LANES), x.dtype)
         spread(lambda *rows: _lay_out(x, donors, self.space.places, xs, *rows), self.n, 5e-10 * xs.size, threads)
         return xs
+
+    def _count_in_x(self, donors: np.ndarray, radii: np.ndarray, threads: int) -> np.ndarray:
+        """With no Z, the rows around a value of X are the same in every surrogate."""
+        space, by_value = space_of(self.x), np.empty((self.n, len(donors)), radii.dtype)
+        _follow_x(radii, donors, self.space.places, space.places, by_value)
+        return sum_digammas(space, by_value, self.k, threads)
+
+    def _count_apart(
+        self, donors: np.ndarray, radii: np.ndarray, threads: int, report: Callable[[float], None] | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sums for Z, and for (X, Z) one surrogate at a time."""
+
+        def sums(space: Space, radii: np.ndarray, threads: int) -> np.ndarray:
+            return sum_digammas(space, radii[self.space.places[space.order]], self.k, threads)
+
+        def work(first: int, last: int) -> None:
+            for i in range(first, last):
+                x = np.take_along_axis(self.x, donors[i], axis=1)
+                xz[i] = sums(space_of(x, self.z), radii[:, i : i + 1], 1)[0]
+
+        xz = np.empty(len(donors), np.int64)
+        spread(work, len(xz), 3e-7 * radii.size, threads, report)
+        return sums(space_of(self.z), radii, threads), xz
+
+
+def _sparse(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> bool:
+    """Whether so few of a row's neighbours in Z are also near in X that a tree for each surrogate pays."""
+    n, columns = x.shape[1], len(x) + len(y) + len(z)
+    in_z, in_xz = (n * (k / n) ** (width / columns) for width in (len(z), len(x) + len(z)))
+    return (in_z - 2 * in_xz) * x.itemsize > TREE_COST
 
 
 @kernel

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     probe: np.ndarray  # [column, place]: one of them, on which the radii are guessed
     radii: np.ndarray  # [place, surrogate]
     k: int
-    has_z: bool
+    together: bool  # if not, only the counts in (Y, Z) are of use
 
 
 @kernel
@@ -46,7 +46,7 @@ def sum_rows(
             batch, space, ball, scratch, coarse, counts, place, lane, fewest, wanted, reach
         )
         sure = count_below(ball, ball.full, size, least)  # within every radius, in (Y, Z) and so in Z
-        unsure = collect(ball, ball.boxed if batch.has_z else ball.full, size, least, most)
+        unsure = collect(ball, ball.boxed if batch.together else ball.full, size, least, most)
         for tile in range(len(xs) - 1, -1, -1):  # the last tile is the one still in the cache
             radii, places, count = load(batch.radii, (place, tile * LANES)), ball.places, unsure
             store(counts, (Z, tile * LANES), sure)

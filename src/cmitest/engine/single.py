@@ -8,14 +8,14 @@ import numpy as np
 from cmitest.engine.ball import Ball, add_digammas, kth_distance, make_ball, measure, stride
 from cmitest.engine.digamma import UNIT, digammas
 from cmitest.engine.jit import kernel, signed
-from cmitest.engine.space import Space, make_space, search_time
+from cmitest.engine.space import Space, search_time, space_of
 from cmitest.engine.threads import spread
 
 
 def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int) -> float:
     """The conditional mutual information of `[column, row]` arrays, in nats."""
     n = x.shape[1]
-    joint = _space(x, y, z)
+    joint = space_of(x, y, z)
     radii = np.empty((n, 1), joint.floor.dtype)
     spread(
         lambda first, last: _find_radii(joint, make_ball(joint), k, radii, first, last),
@@ -25,7 +25,7 @@ def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int) 
     )
 
     def term(*parts: np.ndarray) -> int:
-        space = _space(*parts)
+        space = space_of(*parts)
         return int(sum_digammas(space, radii[space.order], k, threads)[0])
 
     psi = digammas(n)
@@ -43,11 +43,6 @@ def sum_digammas(space: Space, radii: np.ndarray, k: int, threads: int) -> np.nd
         return sums
 
     return reduce(np.add, spread(work, n, search_time(space, math.isqrt(k * n)) + 5e-9 * n * lanes, threads))
-
-
-def _space(*parts: np.ndarray) -> Space:
-    columns = np.concatenate(parts)
-    return make_space(columns, len(columns))
 
 
 @kernel

@@ -62,6 +62,12 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
     return space
 
 
+def space_of(*parts: np.ndarray) -> Space:
+    """A space arranged by all of its columns."""
+    columns = np.concatenate(parts)
+    return make_space(columns, len(columns))
+
+
 def search_time(space: Space, k: int) -> float:
     """Roughly the seconds it takes to find the `k` nearest rows of every row."""
     width, n = len(space.points), len(space.order)

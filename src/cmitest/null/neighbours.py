@@ -7,7 +7,7 @@ import numpy as np
 
 from cmitest.engine.ball import Ball, collect, kth_distance, make_ball, stride
 from cmitest.engine.jit import kernel, signed
-from cmitest.engine.space import Space, make_space, search_time
+from cmitest.engine.space import Space, search_time, space_of
 from cmitest.engine.threads import spread
 from cmitest.null.random import below, word_at
 from cmitest.sample.categories import binary_digits
@@ -41,7 +41,7 @@ def find_neighbours(points: np.ndarray, sizes: np.ndarray, seed: int, threads: i
     n, count = len(sizes), int(sizes.max())
     if n * count > MAX_ENTRIES:
         raise ValueError(f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.")
-    space = make_space(points, len(points))
+    space = space_of(points)
     found = Neighbours(np.empty((n, count), np.int32), sizes)
     spread(
         lambda first, last: _list_nearest(space, make_ball(space), seed, found, first, last),
