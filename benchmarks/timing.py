@@ -47,8 +47,11 @@ def tigramite_seconds(question, k, n_shuffle=100, budget=2.0):
     def run(shuffles):
         return once(lambda: CMIknn(knn=k, sig_samples=shuffles, sig_blocklength=1).run_test_raw(*arrays))
 
-    shuffles = int(np.clip(budget * 3 / run(2), 4, n_shuffle))
-    return run(shuffles) * (n_shuffle + 1) / (shuffles + 1)
+    shuffles, seconds = 2, run(2)
+    if seconds < 5:
+        shuffles = int(np.clip(budget * 3 / seconds, 4, n_shuffle))
+        seconds = run(shuffles)
+    return seconds * (n_shuffle + 1) / (shuffles + 1)
 
 
 def geometric_mean(values):

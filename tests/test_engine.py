@@ -60,7 +60,7 @@ def test_batch_matches_oracle(problem, count, threads, trees):
 @pytest.mark.parametrize(("dx", "dz", "k"), [(1, 0, 1), (1, 0, 200), (1, 1, 4), (1, 2, 150), (2, 1, 150), (1, 1, 799)])
 def test_rounded_copy_changes_no_lane(kind, dx, dz, k, rng):
     x, y, z = np.split(points(kind, dx + 1 + dz, 800, rng), [dx, dx + 1])
-    engine, donors = Engine(x, y, z, k), rng.random((70, 1, 800)).argsort().astype(np.int32)
+    engine, donors = Engine(x, y, z, k), rng.random((90, 1, 800)).argsort().astype(np.int32)
     assert engine.scale is not None
     values, engine.scale = engine.statistics(donors), None
     assert values.tolist() == engine.statistics(donors).tolist()
@@ -89,7 +89,7 @@ def test_neighbours_are_the_nearest(problem, count):
 def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
     n = 4500  # more than 64 blocks, so the upper level of boxes is used
     x, y, z = np.split(points(kind, 2 + dz, n, rng), [1, 2])
-    donors = rng.random((5, n)).argsort().astype(np.int32)
+    donors = rng.random((25, n)).argsort().astype(np.int32)  # enough for a tile to pay
     expected = [estimate(x[:, rows], y, z, k, 2) for rows in donors]
     assert Engine(x, y, z, k).statistics(donors[:, None], 2).tolist() == expected
 
@@ -97,5 +97,5 @@ def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
 def test_batches_and_threads_change_nothing(rng):
     x, y, z = np.split(points("int16", 4, 900, rng), [1, 2])
     engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 1, 900), dtype=np.int32)
-    parts = [engine.statistics(part, 3) for part in np.split(donors, [7, 90])]
+    parts = [engine.statistics(part, 3) for part in np.split(donors, [2, 67])]
     assert np.concatenate(parts).tolist() == engine.statistics(donors, 1).tolist()

@@ -1,6 +1,5 @@
 """The statistic of many surrogates at once. Only X differs between them, so the rest is shared."""
 
-from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -11,13 +10,16 @@ from cmitest.engine.digamma import UNIT, digammas
 from cmitest.engine.jit import as_index, kernel, unsigned
 from cmitest.engine.lanes import make_scratch
 from cmitest.engine.rows import Batch, sum_rows
-from cmitest.engine.single import sum_digammas
+from cmitest.engine.single import estimate, sum_digammas
 from cmitest.engine.space import Space, aligned, make_space, padded, space_of, whole_numbers
-from cmitest.engine.threads import spread
+from cmitest.engine.threads import Report, spread
 from cmitest.engine.vector import LANES
 
 MAX_X_VALUES = 10_000_000  # each takes up to a kilobyte, in 128 versions
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
+FEW = 3  # surrogates that take less time one by one than a tile does
+FEW_FLOATS_WITHOUT_Z = 24  # some lane then has an outlier in X at every row, and all pay for it
+FEWEST_ROWS_ALONE = 500  # below this, one by one is never quicker
 TREE_COST = 8500  # bytes that each lane can read in the time it takes to put one row in a tree and count around it
 
 
@@ -27,7 +29,7 @@ class Engine:
     def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> None:
         if x.size > MAX_X_VALUES:
             raise ValueError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
-        self.x, self.z, self.k, self.n = x, z, k, x.shape[1]
+        self.x, self.y, self.z, self.k, self.n = x, y, z, k, x.shape[1]
         self.scale = choose_scale(x, y, z)
         # Is (X, Z) counted along with the search, or afterwards in a space of its own?
         self.together = bool(len(z)) and not _sparse(x, y, z, k)
@@ -38,13 +40,25 @@ class Engine:
         """How many surrogates it pays to take together."""
         return LANES * min(max(CACHE_BYTES // (LANES * self.x.nbytes), 2), 8)
 
-    def statistics(
-        self, donors: np.ndarray, threads: int = 1, report: Callable[[float], None] | None = None
-    ) -> np.ndarray:
+    def statistics(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
         """The statistic when each row takes the X of row `donors[surrogate, column, row]`.
 
         One column of donors serves all of X. With no Z there must be just one, and a permutation.
         """
+        # A tile costs the same however few of its lanes are used.
+        odd = len(donors) % LANES
+        few = FEW_FLOATS_WITHOUT_Z if self.x.dtype.kind == "f" and not len(self.z) else FEW
+        split = len(donors) - (odd if odd <= few and self.n >= FEWEST_ROWS_ALONE else 0)
+        values = np.empty(len(donors))
+        if split:
+            values[:split] = self._in_lanes(donors[:split], threads, _part(report, split / len(donors)))
+        for i in range(split, len(donors)):
+            values[i] = estimate(np.take_along_axis(self.x, donors[i], axis=1), self.y, self.z, self.k, threads)
+            if report:
+                report(1 / len(donors))
+        return values
+
+    def _in_lanes(self, donors: np.ndarray, threads: int, report: Report) -> np.ndarray:
         space, n, k, count = self.space, self.n, self.k, len(donors)
         lanes, psi = padded(count), digammas(n)
         xs = self._versions(self.x, donors, threads)
@@ -65,7 +79,7 @@ class Engine:
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
         seconds = n * (1e-6 + 2e-11 * candidates * xs[:, 0].nbytes)
         two_stages = len(self.z) and not self.together
-        part = (lambda share: report(share / 2)) if report and two_stages else report
+        part = _part(report, 0.5 if two_stages else 1)
         z, xz, yz = reduce(np.add, spread(work, n, seconds, threads, part))
         if two_stages:
             z, xz = self._count_apart(donors, radii[:, :count], threads, part)
@@ -85,7 +99,7 @@ class Engine:
         return sum_digammas(space, by_value, self.k, threads)
 
     def _count_apart(
-        self, donors: np.ndarray, radii: np.ndarray, threads: int, report: Callable[[float], None] | None
+        self, donors: np.ndarray, radii: np.ndarray, threads: int, report: Report
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sums for Z, and for (X, Z) one surrogate at a time."""
 
@@ -100,6 +114,10 @@ class Engine:
         xz = np.empty(len(donors), np.int64)
         spread(work, len(xz), 3e-7 * radii.size, threads, report)
         return sums(space_of(self.z), radii, threads), xz
+
+
+def _part(report: Report, size: float) -> Report:
+    return None if report is None else lambda share: report(size * share)
 
 
 def _sparse(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> bool:

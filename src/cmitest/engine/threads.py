@@ -8,6 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
+Report = Callable[[float], None] | None
 
 WORTH_A_THREAD = 150e-6  # seconds of work that repay waking a thread
 SHORTEST_CHUNK = 100e-6
@@ -33,13 +34,7 @@ def _chunks(size: int, seconds: float, threads: int) -> deque[tuple[int, int]]:
     return chunks
 
 
-def spread(
-    work: Callable[[int, int], T],
-    size: int,
-    seconds: float,
-    threads: int,
-    report: Callable[[float], None] | None = None,
-) -> list[T]:
+def spread(work: Callable[[int, int], T], size: int, seconds: float, threads: int, report: Report = None) -> list[T]:
     """Call `work(first, last)` on chunks of `range(size)`, and return the results in any order.
 
     `seconds` is a rough estimate for the whole range on one thread. The calling thread takes
