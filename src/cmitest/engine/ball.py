@@ -33,6 +33,12 @@ def stride(radius: int) -> int:
 
 
 @inline
+def farther(space: Space, first: int, reach: int) -> int:
+    """The next reach to try. Each step goes about twice as far past the first."""
+    return reach + min(reach - first + 2 * stride(first), space.ceiling - reach)
+
+
+@inline
 def _boxes_within(boxes: np.ndarray, first: int, count: int, space: Space, place: int, reach: int) -> int:
     """Which of the 64 boxes from `first` on, of `count` in all, come nearer to the row than `reach`."""
     distance = splat(0, space.floor)
@@ -81,14 +87,12 @@ def count_below(ball: Ball, distances: np.ndarray, size: int, radius: int) -> in
 @step
 def reach_out(space: Space, ball: Ball, place: int, wanted: int, reach: int) -> tuple[int, int]:
     """Measure far enough that `wanted` rows are within reach, or all. Return the size and the reach."""
-    growth = stride(reach)
+    first = reach = min(reach, space.ceiling)
     while True:
-        reach = min(reach, space.ceiling)
         size = measure(space, ball, place, reach)
         if reach == space.ceiling or count_below(ball, ball.full, size, reach) >= wanted:
             return size, reach
-        growth = min(2 * growth, space.ceiling - reach)
-        reach += growth
+        reach = farther(space, first, reach)
 
 
 @step

@@ -15,7 +15,7 @@ from cmitest.engine.space import Space, aligned, make_space, padded, space_of, w
 from cmitest.engine.threads import Report, spread
 from cmitest.engine.vector import LANES
 
-MAX_X_VALUES = 10_000_000  # each takes up to a kilobyte, in 128 versions
+MAX_X_VALUES = 10_000_000  # each takes up to 1.3 kB, in 128 versions
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
 FEW = 3  # surrogates that take less time one by one than a tile does
 FEW_FLOATS_WITHOUT_Z = 24  # some lane then has an outlier in X at every row, and all pay for it

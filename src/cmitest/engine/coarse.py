@@ -49,7 +49,7 @@ def rounded(columns: np.ndarray, scale: float) -> np.ndarray:
 
 def make_coarse(xs: np.ndarray, scale: float, space: Space) -> Coarse:
     size = len(space.floor)
-    return Coarse(xs, scale, *aligned((2, size), np.int16), *np.empty((2, size + 8), np.int32))
+    return Coarse(xs, scale, *aligned((2, size), np.int16), *np.empty((2, size + AHEAD), np.int32))
 
 
 @inline

@@ -41,7 +41,7 @@ class Scratch(NamedTuple):
 def make_scratch(space: Space) -> Scratch:
     size = len(space.floor)
     keys, planes = aligned((GROUP, LANES), np.int8), aligned((RUNNING + 1, size // GROUP + 1, LANES), np.int8)
-    return Scratch(keys, planes, np.empty(size, np.int32))
+    return Scratch(keys, planes, np.empty(size + AHEAD, np.int32))
 
 
 @inline
@@ -78,13 +78,16 @@ def _bin(
     n_bits: int,
     scratch: Scratch,
 ) -> int:
-    """Make a key of `n_bits` from each candidate's distance past the origin. Return the number of groups."""
+    """Make a key of `n_bits` from each candidate's distance past the origin. Return the number of groups.
+
+    The list is padded to whole groups, and `AHEAD` more.
+    """
     centre, groups = load(xs, (place, 0, 0)), (size + GROUP - 1) // GROUP
-    for i in range(size, GROUP * groups):
+    for i in range(size, GROUP * groups + AHEAD):
         places[i] = place
     for group in range(groups):
         for i in range(GROUP):
-            other = visit(xs, places, GROUP * group + i, min(GROUP * group + i + AHEAD, size - 1))
+            other = visit(xs, places, GROUP * group + i, GROUP * group + i + AHEAD)
             offset = distance_to(xs, near, centre, place, other) - origin
             store(scratch.keys, (i, 0), to_byte(offset >> shift, (1 << n_bits) - 1))
         transpose_bits(scratch.keys, scratch.planes, group)

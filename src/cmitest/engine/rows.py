@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.ball import Ball, bracket, collect, count_below, measure, stride
+from cmitest.engine.ball import Ball, bracket, collect, count_below, farther, measure, stride
 from cmitest.engine.bitwise import bits, lowest_bit
 from cmitest.engine.coarse import Coarse, narrow_count, narrow_search, round_ball
 from cmitest.engine.jit import kernel, signed, step, unsigned
@@ -58,7 +58,7 @@ def sum_rows(
             for surrogate in range(sums.shape[1]):
                 sums[subspace, surrogate] += psi[unsigned(counts[subspace, surrogate])]
         fewest, reach = min(sure - sure // 8 - 8, fewest + sure // 32 + 1), most + 3 * stride(most)
-        usual += (1 + usual / 400) * (missed - MISSES)
+        usual = max(usual + (1 + usual / 400) * (missed - MISSES), k + 1.0)
 
 
 @step
@@ -83,9 +83,8 @@ def _guess(
 
     Returns the size of what was measured, the radius, and the rows that it holds.
     """
-    growth = stride(reach)
+    first = reach = min(reach, space.ceiling)
     while True:
-        reach = min(reach, space.ceiling)
         size = measure(space, ball, place, reach)
         for block in range(size):
             start = ball.blocks[block]
@@ -99,8 +98,7 @@ def _guess(
             return size, radius, count_below(ball, ball.spare, size, radius)
         if reach == space.ceiling:
             return size, reach, wanted
-        growth = min(2 * growth, space.ceiling - reach)
-        reach += growth
+        reach = farther(space, first, reach)
 
 
 @step
