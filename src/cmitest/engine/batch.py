@@ -17,6 +17,7 @@ from cmitest.engine.vector import LANES
 
 MAX_X_VALUES = 10_000_000  # each takes up to 1.3 kB, in 128 versions
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
+SHARED_CACHE_BYTES = 1 << 22  # if a row reads more than this of a tile, two crowd each other out of the last cache
 FEW = 3  # surrogates that take less time one by one than a tile does
 FEW_FLOATS_WITHOUT_Z = 24  # some lane then has an outlier in X at every row, and all pay for it
 FEWEST_ROWS_ALONE = 500  # below this, one by one is never quicker
@@ -38,6 +39,8 @@ class Engine:
     @property
     def batch_size(self) -> int:
         """How many surrogates it pays to take together."""
+        if LANES * self.x.nbytes * (self.k / self.n) ** 0.5 > SHARED_CACHE_BYTES:
+            return LANES
         return LANES * min(max(CACHE_BYTES // (LANES * self.x.nbytes), 2), 8)
 
     def statistics(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:

@@ -107,5 +107,5 @@ def narrow_count(
         margin = minimum(gap(in_xz, radii), minimum(gap(radii, coarse.boxed[other]), gap(radii, coarse.full[other])))
         in_doubt = unsigned(bits(margin <= DOUBT) != 0)
         sure, count = sure + unsigned(1) - in_doubt, count + in_doubt
-    count_within(xs, coarse.boxed, coarse.full, coarse.sure, signed(sure), place, radii, counts, tile)
+    count_within(xs, coarse.boxed, coarse.full, coarse.sure, signed(sure), place, radii, counts, tile, np.bool_(True))
     return signed(count)

@@ -45,24 +45,20 @@ def make_scratch(space: Space) -> Scratch:
 
 
 @inline
-def _gap_in_x(xs: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
-    """The distance in X between two rows, in each lane. `centre` is the first column of X at `place`."""
-    distance = gap(load(xs, (other, 0, 0)), centre)
+def distance_to(xs: np.ndarray, near: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
+    """The distance between two rows in each lane, given that outside X. `centre` is X's first column at `place`."""
+    distance = maximum(gap(load(xs, (other, 0, 0)), centre), near[other])
     for column in range(1, xs.shape[1]):
         distance = maximum(distance, gap(load(xs, (other, column, 0)), load(xs, (place, column, 0))))
     return distance
 
 
 @inline
-def distance_to(xs: np.ndarray, near: np.ndarray, centre: Vector, place: int, other: int) -> Vector:
-    """The same, taken together with the distance outside X that `near` holds."""
-    return maximum(_gap_in_x(xs, centre, place, other), near[other])
-
-
-@inline
 def visit(xs: np.ndarray, places: np.ndarray, i: int, ahead: int) -> int:
     """The i-th listed place. The X of the one that is due later is sent for."""
     prefetch(xs, (as_index(places[unsigned(ahead)]), 0, 0))
+    for column in range(1, xs.shape[1]):
+        prefetch(xs, (as_index(places[unsigned(ahead)]), column, 0))
     return as_index(places[unsigned(i)])
 
 
@@ -148,18 +144,22 @@ def count_within(
     radii: Vector,
     counts: np.ndarray,
     tile: int,
+    with_x: bool,
 ) -> None:
     """Add to `counts[subspace, surrogate]` the listed rows within each lane's radius.
 
     The count in (X, Z) leaves out the rows that are within it in Y too, which the search has counted.
+    It has a loop of its own, since AVX2 has too few registers for all three.
     """
     centre, start = load(xs, (place, 0, 0)), tile * LANES
-    z, xz, yz = load(counts, (Z, start)), load(counts, (XZ, start)), load(counts, (YZ, start))
-    for i in range(size - 1, -1, -1):  # backward, to meet first the rows that the search left in the cache
-        other = visit(xs, places, i, max(i - AHEAD, 0))
-        in_z, in_yz = splat(boxed[other], radii) < radii, splat(full[other], radii) < radii
-        z, yz = tally(z, in_z), tally(yz, in_yz)
-        xz = tally(xz, (_gap_in_x(xs, centre, place, other) < radii) & (in_z ^ in_yz))
+    z, yz = load(counts, (Z, start)), load(counts, (YZ, start))
+    for i in range(size):
+        other = as_index(places[i])
+        z, yz = tally(z, radii > boxed[other]), tally(yz, radii > full[other])
     store(counts, (Z, start), z)
-    store(counts, (XZ, start), xz)
     store(counts, (YZ, start), yz)
+    xz = load(counts, (XZ, start))
+    for i in range(size - 1 if with_x else -1, -1, -1):  # backward, to meet first the rows that are in the cache
+        other = visit(xs, places, i, max(i - AHEAD, 0))
+        xz = tally(xz, (distance_to(xs, boxed, centre, place, other) < radii) & (radii <= full[other]))
+    store(counts, (XZ, start), xz)

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     probe: np.ndarray  # [column, place]: one of them, on which the radii are guessed
     radii: np.ndarray  # [place, surrogate]
     k: int
-    together: bool  # if not, only the counts in (Y, Z) are of use
+    together: bool  # if not, only (Y, Z) is counted here
 
 
 @kernel
@@ -51,9 +51,9 @@ def sum_rows(
             radii, places, count = load(batch.radii, (place, tile * LANES)), ball.places, unsure
             store(counts, (Z, tile * LANES), sure)
             store(counts, (YZ, tile * LANES), sure)
-            if coarse is not None:
+            if coarse is not None and batch.together:
                 places, count = coarse.doubtful, narrow_count(coarse, tile, places, count, place, radii, counts)
-            count_within(xs[tile], ball.boxed, ball.full, places, count, place, radii, counts, tile)
+            count_within(xs[tile], ball.boxed, ball.full, places, count, place, radii, counts, tile, batch.together)
         for subspace in range(len(sums)):
             for surrogate in range(sums.shape[1]):
                 sums[subspace, surrogate] += psi[unsigned(counts[subspace, surrogate])]

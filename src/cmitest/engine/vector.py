@@ -1,6 +1,6 @@
 """Vectors of 64 numbers in compiled code, and their operations.
 
-Vectors take `+ - * / << >> & ^ < <= ==`, with a vector of the same type or a scalar on the
+Vectors take `+ - * / << >> & ^ < <= > ==`, with a vector of the same type or a scalar on the
 right. A comparison gives a mask: a vector of booleans.
 """
 
@@ -66,7 +66,7 @@ for _function, _name in [
     (operator.xor, "xor"),
 ]:
     _define_operator(_function, _instruction(_name))
-for _function, _name in [(operator.lt, "<"), (operator.le, "<="), (operator.eq, "==")]:
+for _function, _name in [(operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.eq, "==")]:
     _define_operator(_function, _comparison(_name), MASK)
 
 
