@@ -2,14 +2,17 @@
 
 from unittest import mock
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cmitest.engine.batch import Engine
+from cmitest.engine.lanes import kth_distances, make_scratch
 from cmitest.engine.single import estimate
-from cmitest.engine.space import CEILINGS
+from cmitest.engine.space import CEILINGS, space_of
+from cmitest.engine.vector import LANES, splat, store
 from cmitest.null.neighbours import find_neighbours
 from tests import naive
 
@@ -65,6 +68,25 @@ def test_rounded_copy_changes_no_lane(kind, dx, dz, k, rng):
     values, engine.scale = engine.statistics(donors), None
     assert values.tolist() == engine.statistics(donors).tolist()
     assert values[-1] == pytest.approx(naive.statistic(x[:, donors[-1, 0]], y, z, k), abs=1e-9)
+
+
+@numba.njit
+def search(xs, near, places, k, low, high, scratch, out):
+    store(out, 0, kth_distances(xs, near, places, len(xs), np.int64(0), splat(k, np.int32), low, high, scratch)[0])
+
+
+@pytest.mark.parametrize("spare", [1, 1 << 30, 1 << 41, 1 << 48])
+def test_a_wrong_guess_is_always_noticed(spare, rng):
+    """The bounds are just under a power of two apart, so that the last bin starts below the upper one."""
+    n, k, low = 2000, 1000, int(np.float64(1).view(np.int64))
+    high, found = low + (1 << 50) - spare, np.empty(LANES, np.int64)
+    xs = rng.uniform(0, 2.5, (n, 1, LANES))
+    xs[0] = 0
+    for lane in range(LANES):  # each in turn stands for all, as one noticed lane would cover for the rest
+        same = np.ascontiguousarray(xs[:, :, [lane] * LANES])
+        scratch = make_scratch(space_of(same[:, 0, :1].T))
+        search(same, np.full(n, low), np.arange(n + LANES, dtype=np.int32), k, low, high, scratch, found)
+        assert min(found[0], high) == min(np.sort(xs[:, 0, lane]).view(np.int64)[k], high)
 
 
 @given(problems(), st.integers(1, 3))

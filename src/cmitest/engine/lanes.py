@@ -109,7 +109,7 @@ def kth_distances(
     right if it lies strictly between `low` and `high` in every lane, or equals a `low` of 0.
     """
     centre, found = load(xs, (place, 0, 0)), splat(low, near)
-    unknown = bit_length(high - low)
+    unknown = bit_length(high - low + ((high - low) >> 7))  # so that the last, open bin lies past `high`
     while True:
         shift = max(unknown - 8, 0)
         groups = _bin(xs, near, places, size, place, found, shift, unknown - shift, scratch)
