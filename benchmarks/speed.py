@@ -164,7 +164,8 @@ def start_up():
     """A whole new process that answers a 1000-row test."""
     with tempfile.TemporaryDirectory() as cache:
         cold, *warm = (once(lambda: _child("ours(table(1000, 3))()", NUMBA_CACHE_DIR=cache)) for _ in range(4))
-    print(f"\nThe first process takes {cold:.1f} s, and later ones {np.median(warm):.2f} s.")
+    warm = np.median(warm)
+    print(f"\nA new process answers in {warm:.2f} s. The very first compiles for {cold - warm:.1f} s more.")
 
 
 def avx2():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest.engine.bitwise import append_bits, bits, count_bits, lowest_bit
-from cmitest.engine.jit import as_index, inline, signed, step, unsigned
+from cmitest.engine.jit import as_index, inline, part, signed, step, unsigned
 from cmitest.engine.space import Space, aligned
 from cmitest.engine.vector import LANES, gap, largest, load, maximum, minimum, splat, store, where
 
@@ -84,7 +84,7 @@ def count_below(ball: Ball, distances: np.ndarray, size: int, radius: int) -> in
     return count
 
 
-@step
+@part
 def reach_out(space: Space, ball: Ball, place: int, wanted: int, reach: int) -> tuple[int, int]:
     """Measure far enough that `wanted` rows are within reach, or all. Return the size and the reach."""
     first = reach = min(reach, space.ceiling)
@@ -114,7 +114,7 @@ def bracket(ball: Ball, distances: np.ndarray, size: int, wanted: int, slack: in
     return low, high
 
 
-@step
+@part
 def kth_distance(space: Space, ball: Ball, place: int, k: int, reach: int) -> tuple[int, int]:
     """The distance to the k-th nearest other row, after the size of what was measured to find it."""
     size, reach = reach_out(space, ball, place, k + 1, reach)

@@ -14,7 +14,7 @@ unsigned: Any = np.uint64
 as_index: Any = np.uint32
 
 njit: Any = numba.njit  # its stubs lack the options used here
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}  # no allocating, and no reference counts
 
 # Numba's cache watches only the file that defines a function, not those of its callees.
 _SOURCES = sorted(Path(__file__).parents[1].glob("[en]*/**/*.py"))  # engine/ and null/
@@ -31,10 +31,15 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """Compile a part of a kernel. It cannot allocate, and so pays for no reference counts."""
-    return njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)
+    """Compile a function that only compiled code calls."""
+    return njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a step so small that a call would cost more than its work."""
-    return njit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """Paste a step into its caller. Numba compiles all callees again at each level, so depth is slow."""
+    return njit(function, inline="always", **_OPTIONS)

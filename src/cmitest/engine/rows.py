@@ -7,7 +7,7 @@ import numpy as np
 from cmitest.engine.ball import Ball, bracket, collect, count_below, farther, measure, stride
 from cmitest.engine.bitwise import bits, lowest_bit
 from cmitest.engine.coarse import Coarse, narrow_count, narrow_search, round_ball
-from cmitest.engine.jit import kernel, signed, step, unsigned
+from cmitest.engine.jit import kernel, part, signed, unsigned
 from cmitest.engine.lanes import XZ, YZ, Scratch, Z, count_within, kth_distances
 from cmitest.engine.space import Space
 from cmitest.engine.vector import LANES, gap, largest, load, maximum, smallest, splat, store
@@ -61,7 +61,7 @@ def sum_rows(
         usual = max(usual + (1 + usual / 400) * (missed - MISSES), k + 1.0)
 
 
-@step
+@part
 def _outlier(batch: Batch, means: np.ndarray, place: int) -> int:
     """The surrogate whose X lies farthest from that of recent rows. It is likely to need the largest radius."""
     outlier, farthest = 0, 0
@@ -75,7 +75,7 @@ def _outlier(batch: Batch, means: np.ndarray, place: int) -> int:
     return outlier
 
 
-@step
+@part
 def _guess(
     batch: Batch, space: Space, ball: Ball, place: int, lane: int, wanted: int, reach: int
 ) -> tuple[int, int, int]:
@@ -101,7 +101,7 @@ def _guess(
         reach = farther(space, first, reach)
 
 
-@step
+@part
 def _find_radii(
     batch: Batch,
     space: Space,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import as_index, kernel, signed, step, unsigned
+from cmitest.engine.jit import as_index, kernel, part, signed, step, unsigned
 from cmitest.engine.vector import LANES
 
 # More than any distance, with room above for a search to overshoot; by bytes in a coordinate.
@@ -117,7 +117,7 @@ def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: 
             depth += 2
 
 
-@step
+@part
 def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> int:
     """The column in which a sample of the rows is most spread out."""
     widest, most = 0, 0.0
@@ -131,7 +131,7 @@ def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> in
     return widest
 
 
-@step
+@part
 def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int) -> None:
     """Quickselect without branches: put the rows with the smaller keys before `middle`."""
     while first < middle < last:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import inline, kernel, step
+from cmitest.engine.jit import inline, kernel, part, step
 from cmitest.engine.space import aligned
 from cmitest.engine.vector import LANES, load, splat, store, total
 
@@ -132,7 +132,7 @@ def evidence(basis: Basis) -> float:
     return standard_score(basis, energy)
 
 
-@step
+@part
 def offer(basis: Basis, bar: float) -> float:
     """The evidence for what is new in the feature just written, which is appended if that exceeds `bar`."""
     append(basis)

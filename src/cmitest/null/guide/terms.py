@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest.engine.jit import kernel, signed, step
+from cmitest.engine.jit import kernel, part, signed, step
 from cmitest.engine.vector import LANES, load, store
 from cmitest.null.guide.basis import Basis, append, blend, dot, evidence, offer, solve, truncate, worthwhile
 
@@ -93,7 +93,7 @@ def _add_products(basis: Basis, z: Covariates, degree: int, limit: int, relevanc
                             relevance[column] += found
 
 
-@step
+@part
 def _add_weak_columns(basis: Basis, z: Covariates, relevance: np.ndarray, free: int, limit: int) -> None:
     """Columns that are each too weak to show may still matter together."""
     first, one, found = basis.used[0], len(z.levels), 0.0
@@ -107,7 +107,7 @@ def _add_weak_columns(basis: Basis, z: Covariates, relevance: np.ndarray, free: 
         truncate(basis, first)
 
 
-@step
+@part
 def _add_bends(basis: Basis, limit: int, fit: np.ndarray) -> None:
     """Add functions of each target's fit so far. Products need many terms to follow a threshold."""
     for target in range(len(basis.residuals)):
@@ -125,7 +125,7 @@ def _add_bends(basis: Basis, limit: int, fit: np.ndarray) -> None:
                 offer(basis, ENTRY)
 
 
-@step
+@part
 def _add_waves(
     basis: Basis,
     z: Covariates,
