@@ -115,7 +115,7 @@ def inner_loop():
         space = make_space(rng.integers(2 * size, size=(1, 2 * size), dtype=np.int16), 1)
         xs = aligned((2 * size, 1, LANES), np.int16)
         xs[:] = rng.integers(2 * size, size=xs.shape)
-        places = np.sort(rng.choice(2 * size, size + 8, replace=False)).astype(np.int32)
+        places = np.sort(rng.choice(2 * size, size + LANES, replace=False)).astype(np.int32)
         return partial(_real_loop, xs, space.points[0], places, size, lanes.make_scratch(space), work // size)
 
     bare, *times = race(partial(_bare_loop, np.arange(2 * LANES, dtype=np.int16), work), *map(real, sizes))

@@ -79,7 +79,7 @@ class _Job:
 
     def statistics(self, first: int, last: int, threads: int = 1, bar: Progress | None = None) -> np.ndarray:
         donors = np.empty((last - first, self.shuffle.width, self.engine.n), np.int32)
-        spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 4e-9 * donors.size, threads)
+        spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 5e-9 * donors.size, threads)
         if first == 0:
             donors[0] = np.arange(self.engine.n)
         report = (lambda share: bar.advance(share * len(donors))) if bar else None

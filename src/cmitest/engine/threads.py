@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 Report = Callable[[float], None] | None
 
-WORTH_A_THREAD = 150e-6  # seconds of work that repay waking a thread
+WORTH_A_THREAD = 240e-6  # seconds of work that repay waking a thread, even on a busy machine
 SHORTEST_CHUNK = 100e-6
 LONGEST_CHUNK = 0.05  # Ctrl-C and the progress bar wait for a chunk to end
 
