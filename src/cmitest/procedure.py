@@ -8,7 +8,7 @@ import numpy as np
 
 from cmitest.engine.batch import Engine
 from cmitest.engine.single import estimate
-from cmitest.engine.threads import spread
+from cmitest.engine.threads import Report, spread, weighted
 from cmitest.engine.vector import LANES
 from cmitest.memo import Memo
 from cmitest.null.choice import choose_shuffle
@@ -55,7 +55,7 @@ def answer(
                 batches = _on_cluster(job, options, workers, bar)
             else:
                 ranges = _ranges(options, job.engine.batch_size)
-                batches = (job.statistics(*bounds, workers.threads, bar) for bounds in ranges)
+                batches = (job.statistics(*bounds, workers.threads, bar.advance) for bounds in ranges)
             return CMIResult(*conclude(batches, options.stop_after), n, k)
 
     key = (options, *(tuple(column.key for column in role) for role in sample))
@@ -77,13 +77,12 @@ class _Job:
     engine: Engine
     shuffle: Shuffle
 
-    def statistics(self, first: int, last: int, threads: int = 1, bar: Progress | None = None) -> np.ndarray:
+    def statistics(self, first: int, last: int, threads: int = 1, report: Report = None) -> np.ndarray:
         donors = np.empty((last - first, self.shuffle.width, self.engine.n), np.int32)
         spread(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 5e-9 * donors.size, threads)
         if first == 0:
             donors[0] = np.arange(self.engine.n)
-        report = (lambda share: bar.advance(share * len(donors))) if bar else None
-        return self.engine.statistics(donors, threads, report)
+        return self.engine.statistics(donors, threads, weighted(report, len(donors)))
 
 
 def _ranges(options: Options, size: int) -> Iterator[tuple[int, int]]:

@@ -12,7 +12,7 @@ from cmitest.engine.lanes import make_scratch
 from cmitest.engine.rows import Batch, sum_rows
 from cmitest.engine.single import estimate, sum_digammas
 from cmitest.engine.space import Space, aligned, make_space, padded, space_of, whole_numbers
-from cmitest.engine.threads import Report, spread
+from cmitest.engine.threads import Report, spread, weighted
 from cmitest.engine.vector import LANES
 
 MAX_X_VALUES = 10_000_000  # each takes up to 1.3 kB, in 128 versions
@@ -35,6 +35,7 @@ class Engine:
         # Is (X, Z) counted along with the search, or afterwards in a space of its own?
         self.together = bool(len(z)) and not _sparse(x, y, z, k)
         self.space = make_space(np.concatenate((z, y)), len(z) if self.together else len(z) + len(y))
+        self.x_space = None if len(z) else space_of(x)
 
     @property
     def batch_size(self) -> int:
@@ -54,7 +55,7 @@ class Engine:
         split = len(donors) - (odd if odd <= few and self.n >= FEWEST_ROWS_ALONE else 0)
         values = np.empty(len(donors))
         if split:
-            values[:split] = self._in_lanes(donors[:split], threads, _part(report, split / len(donors)))
+            values[:split] = self._in_lanes(donors[:split], threads, weighted(report, split / len(donors)))
         for i in range(split, len(donors)):
             values[i] = estimate(np.take_along_axis(self.x, donors[i], axis=1), self.y, self.z, self.k, threads)
             if report:
@@ -82,12 +83,12 @@ class Engine:
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
         seconds = n * (1e-6 + 2e-11 * candidates * xs[:, 0].nbytes)
         two_stages = len(self.z) and not self.together
-        part = _part(report, 0.5 if two_stages else 1)
+        part = weighted(report, 0.5 if two_stages else 1)
         z, xz, yz = reduce(np.add, spread(work, n, seconds, threads, part))
         if two_stages:
             z, xz = self._count_apart(donors, radii[:, :count], threads, part)
-        elif not self.together:
-            z, xz = n * psi[n], self._count_in_x(donors, radii, threads)
+        elif self.x_space is not None:
+            z, xz = n * psi[n], self._count_in_x(self.x_space, donors, radii, threads)
         return (psi[k] + (z - xz - yz) / n) * UNIT
 
     def _versions(self, x: np.ndarray, donors: np.ndarray, threads: int) -> np.ndarray:
@@ -95,11 +96,11 @@ class Engine:
         spread(lambda *rows: _lay_out(x, donors, self.space.places, xs, *rows), self.n, 5e-10 * xs.size, threads)
         return xs
 
-    def _count_in_x(self, donors: np.ndarray, radii: np.ndarray, threads: int) -> np.ndarray:
+    def _count_in_x(self, x_space: Space, donors: np.ndarray, radii: np.ndarray, threads: int) -> np.ndarray:
         """With no Z, the rows around a value of X are the same in every surrogate."""
-        space, by_value = space_of(self.x), np.empty((self.n, len(donors)), radii.dtype)
-        _follow_x(radii, donors, self.space.places, space.places, by_value)
-        return sum_digammas(space, by_value, self.k, threads)
+        by_value = np.empty((self.n, len(donors)), radii.dtype)
+        _follow_x(radii, donors, self.space.places, x_space.places, by_value)
+        return sum_digammas(x_space, by_value, self.k, threads)
 
     def _count_apart(
         self, donors: np.ndarray, radii: np.ndarray, threads: int, report: Report
@@ -117,10 +118,6 @@ class Engine:
         xz = np.empty(len(donors), np.int64)
         spread(work, len(xz), 3e-7 * radii.size, threads, report)
         return sums(space_of(self.z), radii, threads), xz
-
-
-def _part(report: Report, size: float) -> Report:
-    return None if report is None else lambda share: report(size * share)
 
 
 def _sparse(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> bool:

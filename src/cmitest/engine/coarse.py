@@ -13,7 +13,7 @@ from cmitest.engine.bitwise import bits
 from cmitest.engine.jit import as_index, inline, signed, step, unsigned
 from cmitest.engine.lanes import AHEAD, Scratch, count_within, distance_to, kth_distances, visit
 from cmitest.engine.space import CEILINGS, Space, aligned
-from cmitest.engine.vector import Vector, gap, largest, load, minimum, scaled, store, tally
+from cmitest.engine.vector import Vector, gap, largest, load, minimum, scaled, splat, store, tally
 
 STEPS = 31_000  # across the widest column
 CEILING = CEILINGS[2]
@@ -74,15 +74,16 @@ def narrow_search(
     size: int,
     place: int,
     rank: Vector,
-    low: Vector,
-    high: Vector,
+    low: int,
+    high: int,
     scratch: Scratch,
 ) -> tuple[int, Vector]:
     """List the candidates in doubt. Return their number, and the rank to seek among them."""
     xs, near = coarse.xs[tile], coarse.full
-    bounds = largest(_steps(coarse, low)), largest(_steps(coarse, high)) + 2 * DOUBT
-    radii, rank = kth_distances(xs, near, places, size, place, rank, bounds[0], bounds[1], scratch)
-    if largest(radii) >= bounds[1]:
+    low = largest(_steps(coarse, splat(low, np.int64)))
+    high = largest(_steps(coarse, splat(high, np.int64))) + 2 * DOUBT
+    radii, rank = kth_distances(xs, near, places, size, place, rank, low, high, scratch)
+    if largest(radii) >= high:
         return 0, rank
     centre, count = load(xs, (place, 0, 0)), unsigned(0)
     for i in range(size - 1, -1, -1):

@@ -133,8 +133,7 @@ def _find_radii(
         for tile in range(len(batch.xs)):
             places, count, rank = ball.places, candidates, k
             if coarse is not None:
-                bounds = splat(low, ball.full), splat(high, ball.full)
-                count, rank = narrow_search(coarse, tile, places, count, place, k, bounds[0], bounds[1], scratch)
+                count, rank = narrow_search(coarse, tile, places, count, place, k, low, high, scratch)
                 places = coarse.doubtful
             found, tied = kth_distances(batch.xs[tile], ball.spare, places, count, place, rank, low, high, scratch)
             store(batch.radii, (place, tile * LANES), found)

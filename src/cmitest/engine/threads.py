@@ -34,6 +34,11 @@ def _chunks(size: int, seconds: float, threads: int) -> deque[tuple[int, int]]:
     return chunks
 
 
+def weighted(report: Report, weight: float) -> Report:
+    """A report for one piece of the work, which counts for `weight` in the whole."""
+    return None if report is None else lambda share: report(weight * share)
+
+
 def spread(work: Callable[[int, int], T], size: int, seconds: float, threads: int, report: Report = None) -> list[T]:
     """Call `work(first, last)` on chunks of `range(size)`, and return the results in any order.
 

@@ -58,7 +58,7 @@ def fit_guide(sample: Sample, inflation: float = 1.0) -> Fit:
     basis = make_basis(targets, n, inflation, limit + bumps + edges)
     terms = fit_terms(basis, z, int(n / 40 / inflation), waves, limit)
     first_fine = min(basis.size, (len(z.levels) + 1 + basis.size) // 2)
-    roughness = sum(max(waves - SMOOTH_WAVES, 0) for waves in terms.frequencies.tolist())
+    roughness = sum(max(given - SMOOTH_WAVES, 0) for given in terms.frequencies.tolist())
     roughness += SLOPE_ROUGHNESS * min(terms.steepness, 25)
     if len(z.levels):
         flexible = z.scores[np.sort((-terms.relevance).argsort(kind="stable")[: min(MAX_FLEXIBLE, n // 4)])]
