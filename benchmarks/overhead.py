@@ -9,11 +9,12 @@ from numba.core.dispatcher import Dispatcher
 
 from benchmarks.timing import once, race, show, table
 from cmitest import CMITest
+from cmitest._knn import lanes
+from cmitest._knn.space import make_space
+from cmitest._runtime.arrays import aligned
+from cmitest._runtime.jit import kernel
+from cmitest._runtime.vector import LANES, gap, largest, load, splat
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
-from cmitest.engine import lanes
-from cmitest.engine.jit import kernel
-from cmitest.engine.space import aligned, make_space
-from cmitest.engine.vector import LANES, gap, largest, load, splat
 
 
 def interfaces(df, x, y, z):

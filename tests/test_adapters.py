@@ -11,7 +11,8 @@ import pytest
 from causallearn.utils.cit import CIT
 from tigramite.data_processing import DataFrame
 
-from cmitest import CMITest, procedure
+from cmitest import CMITest
+from cmitest._core import procedure
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
 
 X, Y, Z, W, U = range(5)

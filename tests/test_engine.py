@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cmitest.engine.batch import Engine
-from cmitest.engine.lanes import kth_distances, make_scratch
-from cmitest.engine.single import estimate
-from cmitest.engine.space import CEILINGS, space_of
-from cmitest.engine.vector import LANES, splat, store
-from cmitest.null.neighbours import find_neighbours
+from cmitest._knn.batch import Engine
+from cmitest._knn.lanes import kth_distances, make_scratch
+from cmitest._knn.neighbours import find_neighbours
+from cmitest._knn.single import estimate
+from cmitest._knn.space import space_of
+from cmitest._runtime.arrays import CEILINGS
+from cmitest._runtime.vector import LANES, splat, store
 from tests import naive
 
 KINDS = ["int16", "int32", "spaced int16", "spaced int32", "normal", "heavy tails", "clumps", "even"]
@@ -52,7 +53,7 @@ def test_batch_matches_oracle(problem, count, threads, trees):
     donors = rng.integers(n, size=(count, n)) if len(z) else rng.random((count, n)).argsort()
     donors[0] = np.arange(n)
     shares = []
-    with mock.patch("cmitest.engine.batch.TREE_COST", -np.inf if trees else np.inf):
+    with mock.patch("cmitest._knn.batch.TREE_COST", -np.inf if trees else np.inf):
         values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads, shares.append)
     assert sum(shares) == pytest.approx(1)
     for lane in {0, count // 2, min(63, count - 1), count - 1}:

@@ -13,9 +13,10 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from scipy.stats import false_discovery_control
 
-from cmitest import CMITest, many
-from cmitest.null import choice
-from cmitest.sample import sample
+from cmitest import CMITest
+from cmitest._api import many
+from cmitest._data import sample
+from cmitest._surrogates import choice
 
 QUESTIONS = [(x, y, set("xyzwu") - {x, y}) for x, y in combinations("xyzwu", 2)] + [({"x", "w"}, ["y"])]
 

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from cmitest import CMITest, cmi_test
-from cmitest.memo import Memo
-from cmitest.null.blocks import BlockShuffle
-from cmitest.null.choice import choose_shuffle
-from cmitest.null.guide.basis import append, make_basis
-from cmitest.null.neighbours import Neighbours
-from cmitest.null.pvalue import conclude
-from cmitest.null.shuffles import FreeShuffle, LocalShuffle
-from cmitest.sample.questions import fields_of_arrays
-from cmitest.sample.sample import coordinates, make_sample
+from cmitest._core.pvalue import monte_carlo_pvalue
+from cmitest._data.sample import coordinates, make_sample
+from cmitest._data.table import fields_of_arrays
+from cmitest._knn.neighbours import Neighbours
+from cmitest._regression.basis import append, make_basis
+from cmitest._runtime.cache import Cache
+from cmitest._surrogates.blocks import BlockShuffle
+from cmitest._surrogates.choice import choose_shuffle
+from cmitest._surrogates.shuffles import FreeShuffle, LocalShuffle
 from tests import naive
 
 
@@ -29,8 +29,8 @@ def draw(shuffle, n, count, first=1):
 
 def prepared(x, y, z, **options):
     options = CMITest(random_seed=0, **options)._options()
-    sample = make_sample(fields_of_arrays(x, y, z), options, Memo())
-    return choose_shuffle(sample, options, Memo(), 1)
+    sample = make_sample(fields_of_arrays(x, y, z), options, Cache())
+    return choose_shuffle(sample, options, Cache(), 1)
 
 
 def test_local_shuffle_has_the_law_of_algorithm_1(rng):
@@ -141,7 +141,7 @@ def test_stopping_follows_besag_and_clifford(values, h, batch):
         if reached == h:
             expected = (h / draws, draws)
             break
-    _, pvalue, null = conclude((np.array(values[i : i + batch]) for i in range(0, len(values), batch)), h)
+    _, pvalue, null = monte_carlo_pvalue((np.array(values[i : i + batch]) for i in range(0, len(values), batch)), h)
     assert (pvalue, len(null)) == (expected or ((1 + reached) / len(values), len(values) - 1))
 
 

@@ -19,10 +19,12 @@ import llvmlite.binding
 import pandas as pd
 import pytest
 
-from cmitest import CMITest, cmi_test, memo, progress
-from cmitest.engine import threads
-from cmitest.engine.batch import Engine
-from cmitest.workers import find_workers
+import cmitest
+from cmitest import CMITest, cmi_test
+from cmitest._knn.batch import Engine
+from cmitest._runtime import progress, threads
+from cmitest._runtime.cache import BUDGET, Cache
+from cmitest._runtime.workers import find_workers
 
 
 @pytest.fixture
@@ -78,9 +80,9 @@ def test_the_cache_follows_the_data_and_the_options(df):
 
 
 def test_the_cache_is_bounded():
-    cache, computed = memo.Memo(), []
+    cache, computed = Cache(), []
     for key in [1, 2, 1, 3, 1, 2]:
-        cache.get(key, lambda key=key: computed.append(key) or key, memo.BUDGET // 3 + 1)
+        cache.get(key, lambda key=key: computed.append(key) or key, BUDGET // 3 + 1)
     assert computed == [1, 2, 3, 2]
 
 
@@ -183,7 +185,7 @@ def test_no_kernel_reads_out_of_bounds(tmp_path):
 def test_an_install_with_no_writable_folder(tmp_path):
     # Files stand where the cache folders would go, which stops even root.
     package = shutil.copytree(
-        Path(memo.__file__).parent, tmp_path / "cmitest", ignore=shutil.ignore_patterns("__pycache__")
+        Path(cmitest.__file__).parent, tmp_path / "cmitest", ignore=shutil.ignore_patterns("__pycache__")
     )
     for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
         (folder / "__pycache__").touch()

@@ -1,9 +1,9 @@
 """Is X independent of Y, given Z? A nearest-neighbour test that assumes no form of dependence."""
 
-from cmitest.arrays import cmi, cmi_test
-from cmitest.plots import plot_pairs
-from cmitest.result import CMIResult
-from cmitest.tester import CMITest
-from cmitest.timeseries import transfer_entropy
+from cmitest._api.arrays import cmi, cmi_test
+from cmitest._api.plots import plot_pairs
+from cmitest._api.tester import CMITest
+from cmitest._api.timeseries import transfer_entropy
+from cmitest._core.result import CMIResult
 
 __all__ = ["CMIResult", "CMITest", "cmi", "cmi_test", "plot_pairs", "transfer_entropy"]

@@ -4,14 +4,14 @@ import inspect
 from dataclasses import replace
 from typing import Any
 
-from cmitest.memo import Memo
-from cmitest.options import STOP_AFTER, Options, shuffles_for
-from cmitest.procedure import answer
-from cmitest.result import CMIResult
-from cmitest.sample.fields import Field
-from cmitest.sample.questions import Question
-from cmitest.tester import CMITest
-from cmitest.workers import find_workers
+from cmitest._api.tester import CMITest
+from cmitest._core.options import STOP_AFTER, Options, shuffles_for
+from cmitest._core.procedure import answer
+from cmitest._core.result import CMIResult
+from cmitest._data.fields import Field
+from cmitest._data.table import Question
+from cmitest._runtime.cache import Cache
+from cmitest._runtime.workers import find_workers
 
 SHUFFLES = 1000
 # Graph searches ask given strong causes, where a large k can miss an edge. Adapters whose host
@@ -28,13 +28,13 @@ class Asker:
             raise ValueError(f"The argument {unknown[0]!r} is not supported. The options are {', '.join(known)}.")
         self.tester = CMITest(**{"n_shuffle": shuffles, "stop_after": STOP_AFTER, **options})
         self.options = self.tester._options()
-        self.memo = Memo()
+        self.cache = Cache()
         self.shuffles_chosen = "n_shuffle" in options
 
     def ask(self, question: Question[Field], level: float | None = None, either_way: bool = True) -> CMIResult:
         """With `either_way`, a question and its mirror image get one answer."""
         workers = find_workers(self.tester.n_jobs)
-        return answer(question, self.options_for(level), self.memo, workers, self.tester.progress, either_way)
+        return answer(question, self.options_for(level), self.cache, workers, self.tester.progress, either_way)
 
     def options_for(self, level: float | None) -> Options:
         """Raise the number of shuffles to suit a level, unless the user has chosen it."""

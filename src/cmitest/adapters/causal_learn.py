@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from cmitest._data.fields import read_field
+from cmitest._data.table import Question, column_numbers
 from cmitest.adapters._asker import SEARCH_K, Asker
-from cmitest.sample.fields import read_field
-from cmitest.sample.questions import Question, column_numbers
 
 NAME = "cmitest"
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from cmitest._data.table import fields_of_arrays
 from cmitest.adapters._asker import SEARCH_K, Asker
-from cmitest.sample.questions import fields_of_arrays
 
 
 def independence_test(*, alpha: float | None = None, **options: Any) -> "IndependenceTest":

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from cmitest._core.result import CMIResult
+from cmitest._data.table import Table
 from cmitest.adapters._asker import Asker
-from cmitest.result import CMIResult
-from cmitest.sample.questions import Table
 
 
 def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":

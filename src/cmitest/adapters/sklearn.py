@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cmitest._api.many import answer_all
+from cmitest._data.fields import read_field
+from cmitest._data.table import Question, column_numbers, fields_of_arrays
+from cmitest._runtime.workers import find_workers
 from cmitest.adapters._asker import Asker
-from cmitest.many import answer_all
-from cmitest.sample.fields import read_field
-from cmitest.sample.questions import Question, column_numbers, fields_of_arrays
-from cmitest.workers import find_workers
 
 CHUNK = 1000  # features that are dense in memory at a time
 
@@ -47,7 +47,7 @@ class ScoreFunction:
             columns = enumerate((part.toarray() if sparse else part).T, first)
             questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
             rows += answer_all(
-                questions, options, asker.memo, find_workers(tester.n_jobs), tester.progress, either_way=True
+                questions, options, asker.cache, find_workers(tester.n_jobs), tester.progress, either_way=True
             )
         for row in rows:
             if row.reason:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cmitest._core.options import check_choice, check_count
+from cmitest._core.procedure import measure
+from cmitest._data.fields import Field, read_field
+from cmitest._data.table import Question, fields_of_arrays
+from cmitest._runtime.workers import find_workers
 from cmitest.adapters._asker import Asker
-from cmitest.options import check_choice, check_count
-from cmitest.procedure import measure
-from cmitest.sample.fields import Field, read_field
-from cmitest.sample.questions import Question, fields_of_arrays
-from cmitest.workers import find_workers
 
 Nodes = list[tuple[int, int]]  # (variable, -lag)
 
@@ -157,7 +157,7 @@ class CMIknn:
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
         asker = self._asker
-        return measure(question, replace(asker.options, **changes), asker.memo, find_workers(asker.tester.n_jobs))
+        return measure(question, replace(asker.options, **changes), asker.cache, find_workers(asker.tester.n_jobs))
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from cmitest.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
-from cmitest.tester import CMITest
+from cmitest._api.tester import CMITest
+from cmitest._core.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
 
 _OPTIONS = inspect.signature(CMITest).parameters
 

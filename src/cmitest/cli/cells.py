@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from cmitest.sample.fields import looks_numeric
+from cmitest._data.fields import looks_numeric
 
 
 def match_names(frame: pd.DataFrame, names: list[str]) -> list[str]:

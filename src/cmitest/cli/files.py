@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from cmitest.sample.fields import looks_numeric
+from cmitest._data.fields import looks_numeric
 
 MAX_BYTES = 4 << 30
 HEAD = 100  # rows in which the separator and the header are sought

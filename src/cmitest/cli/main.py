@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from cmitest._api.plots import plot_pairs
+from cmitest._api.tester import CMITest
+from cmitest._core.options import STOP_AFTER, shuffles_for
+from cmitest._data.table import Table
 from cmitest.cli.arguments import in_flags, options, parse
 from cmitest.cli.cells import clean_text, match_names
 from cmitest.cli.files import read_table
 from cmitest.cli.report import describe_pairs, describe_test
-from cmitest.options import STOP_AFTER, shuffles_for
-from cmitest.plots import plot_pairs
-from cmitest.sample.questions import Table
-from cmitest.tester import CMITest
 
 MAX_PAIRED = 200  # columns
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cmitest.result import CMIResult
+from cmitest._core.result import CMIResult
 
 
 def describe_test(result: CMIResult, n_rows: int, args: Namespace) -> str:

@@ -1,0 +1,108 @@
+"""Many questions on one table."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cmitest._core.options import Options
+from cmitest._core.procedure import answer
+from cmitest._data.fields import Field
+from cmitest._data.table import Question, Table
+from cmitest._runtime.cache import Cache
+from cmitest._runtime.progress import Progress
+from cmitest._runtime.threads import parallel_for
+from cmitest._runtime.workers import ALONE, Workers, cluster_size, run_remotely, send
+
+SMALL = 2e9  # rows squared times shuffles, below which a test ends soon enough to have one thread to itself
+
+
+class Row(NamedTuple):
+    statistic: float = np.nan
+    pvalue: float = np.nan
+    n_samples: int = 0
+    reason: str | None = None
+
+
+def answer_table(
+    table: Table, asked: Iterable[Any], options: Options, cache: Cache, workers: Workers, progress: bool | None
+) -> pd.DataFrame:
+    from scipy.stats import false_discovery_control  # slow to import, and only needed here
+
+    labels = [_labels(table, question) for question in asked]
+    rows = answer_all([_read(table, question) for question in labels], options, cache, workers, progress)
+    results = pd.DataFrame(
+        [(*question, *row) for question, row in zip(labels, rows, strict=True)],
+        columns=[*Question._fields, *Row._fields],
+    ).astype({"statistic": float, "pvalue": float, "n_samples": int})
+    pvalues = results["pvalue"].dropna()
+    results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
+    return results
+
+
+def answer_all(
+    questions: Sequence[Question[Field] | str],
+    options: Options,
+    cache: Cache,
+    workers: Workers,
+    progress: bool | None,
+    either_way: bool = False,
+) -> list[Row]:
+    """Answer each question. Text in place of one is the reason that it could not be read."""
+    batch, count = _Batch(questions, options, cache, either_way), len(questions)
+    n = max((len(question.x[0].values) for question in questions if not isinstance(question, str)), default=0)
+    rows = [Row()] * count
+    with Progress(count, "tests", progress) as bar:
+        if workers.cluster and count > 1:
+            size = 1 + min(count // (4 * cluster_size(workers.cluster)), 50)
+            ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
+            parts = run_remotely(_Batch.rows, send(workers.cluster, batch), ranges)
+            for part, (first, last) in zip(parts, ranges, strict=True):
+                rows[first:last] = part
+                bar.advance(len(part))
+        elif count >= workers.threads and n * n * options.n_shuffle <= SMALL:
+
+            def work(first: int, last: int) -> None:
+                rows[first:last] = batch.rows(first, last)
+
+            parallel_for(work, count, count, workers.threads, lambda share: bar.advance(share * count))
+        else:
+            for index in range(count):
+                rows[index] = batch.row(questions[index], workers)
+                bar.advance(1)
+    return rows
+
+
+@dataclass
+class _Batch:
+    questions: Sequence[Question[Field] | str]
+    options: Options
+    cache: Cache
+    either_way: bool
+
+    def rows(self, first: int, last: int) -> list[Row]:
+        return [self.row(question, ALONE) for question in self.questions[first:last]]
+
+    def row(self, question: Question[Field] | str, workers: Workers) -> Row:
+        if isinstance(question, str):
+            return Row(reason=question)
+        try:
+            result = answer(question, self.options, self.cache, workers, either_way=self.either_way)
+        except ValueError as error:
+            return Row(reason=str(error))
+        return Row(result.statistic, result.pvalue, result.n_samples)
+
+
+def _labels(table: Table, question: Any) -> Question[Hashable]:
+    if not isinstance(question, tuple | list) or len(question) not in (2, 3):
+        raise ValueError(f"Each question must be (x, y) or (x, y, z); got {question!r}.")
+    return Question(*map(table.labels, (*question, None)[:3]))
+
+
+def _read(table: Table, labels: Question[Hashable]) -> Question[Field] | str:
+    try:
+        return table.fields(table.question(*map(list, labels)))
+    except ValueError as error:
+        return str(error)

@@ -1,0 +1,1 @@
+"""One test, from its options to its result."""

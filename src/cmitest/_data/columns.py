@@ -1,0 +1,100 @@
+"""Transforming one column: its levels, its ranks, and the coordinates that the engine takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cmitest._data.fields import Field, digest
+from cmitest._runtime.arrays import whole_numbers
+
+JITTER = 1e-6  # how far apart tied values may be moved, in standard deviations
+
+
+@dataclass(eq=False)
+class Column:
+    key: tuple[object, ...]  # identifies all that follows
+    nominal: bool
+    levels: np.ndarray  # each row's distinct value, numbered from the smallest
+    counts: np.ndarray  # the rows at each level
+    pattern: bytes  # a digest of `levels`, so the same after any increasing function or renaming
+    ranks: np.ndarray  # from 0, with ties broken at random
+    tie_order: np.ndarray | None  # a permutation, whose lower numbers won the ties; None with no ties
+    coordinates: np.ndarray  # the ranks, or the standardised values
+
+    @property
+    def tied(self) -> bool:
+        return len(self.counts) < len(self.ranks)
+
+    @property
+    def doubled_midranks(self) -> np.ndarray:
+        """Twice the ranks, with tied rows sharing their mean."""
+        if not self.tied:
+            return self.levels + self.levels
+        return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
+
+
+def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column:
+    """Transform a field. Its ties are broken by a generator that follows from the seed, salt and pattern."""
+    values = _number_categories(field.values) if field.nominal else field.values
+    n = len(values)
+    order = values.argsort()
+    ascending = values[order]
+    rises = ascending[1:] != ascending[:-1]
+    ranks, rng, tie_order = ranks_from(order), None, None
+    if np.count_nonzero(rises) == n - 1:
+        levels, counts = ranks.astype(np.int32), np.ones(n, np.int64)
+        pattern = digest(levels)
+    else:
+        levels = np.append(0, rises).cumsum(dtype=np.int32)[ranks]
+        counts, pattern = np.bincount(levels), digest(levels)
+        rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
+        tie_order = rng.permutation(n)
+        ranks = ranks_from(order_within(levels, tie_order))
+    coordinates = _standardized(ascending, rng)[ranks] if standardize and len(counts) > 1 else ranks
+    key = (field.key, standardize, seed, salt)
+    return Column(key, field.nominal, levels, counts, pattern, ranks, tie_order, coordinates)
+
+
+def untied(column: Column) -> Column:
+    """The column as its ranks alone describe it."""
+    levels = column.ranks.astype(np.int32)
+    return replace(column, nominal=False, levels=levels, counts=np.ones(len(levels), np.int64), tie_order=None)
+
+
+def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
+    """The rows sorted by group, and within a group by their numbers in a permutation."""
+    return (groups.astype(np.int64) * len(groups) + permutation).argsort()
+
+
+def ranks_from(order: np.ndarray) -> np.ndarray:
+    """The inverse of an `argsort`."""
+    ranks: np.ndarray = np.empty(len(order), whole_numbers(len(order)))
+    ranks[order] = np.arange(len(order), dtype=ranks.dtype)
+    return ranks
+
+
+def _number_categories(values: np.ndarray) -> np.ndarray:
+    """Number categories from the rarest, in an order that follows neither their names nor the rows'."""
+    _, first, codes, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
+    appearance = first.argsort().argsort()
+    tie_order = np.random.default_rng(int.from_bytes(digest(appearance[codes])[:8])).permutation(len(counts))
+    return np.lexsort((tie_order[appearance], counts)).argsort()[codes]
+
+
+def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    """Sorted values at unit variance. Given a generator, ties are parted without passing the next value.
+
+    Only differences enter the statistic, so the origin is put where it costs the fewest digits.
+    """
+    if ascending.dtype.kind == "f":
+        values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
+    else:
+        wide = ascending.astype(np.uint64)
+        values = (wide - wide[0]).astype(np.float64)
+    values -= values[len(values) // 2]
+    values /= values.std()
+    if rng is not None:
+        distinct, counts = np.unique(values, return_counts=True)
+        room = np.minimum(np.diff(distinct, append=np.inf) / 2, JITTER)
+        values = np.sort(values + room.repeat(counts) * rng.random(len(values)))
+    return values

@@ -1,0 +1,1 @@
+"""Trees, the neighbour search and the counting kernels: arrays in, numbers out."""

@@ -1,0 +1,134 @@
+"""Points stored so that a ball touches few of them: blocks of 64 nearby rows, each with its box."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest._runtime.arrays import CEILINGS, aligned, padded
+from cmitest._runtime.jit import as_index, kernel, part, signed, step, unsigned
+from cmitest._runtime.vector import LANES
+
+
+class Space(NamedTuple):
+    """Distances are integers of the points' width; for float64 points they are bit patterns."""
+
+    points: np.ndarray  # [column, place], padded to whole blocks
+    order: np.ndarray  # the row at each place
+    places: np.ndarray  # the place of each row
+    boxes: np.ndarray  # [low or high, boxed column, block]
+    groups: np.ndarray  # the same for each 64 blocks
+    floor: np.ndarray  # the least distance to each place: 0, or the ceiling for padding
+    ceiling: int
+
+
+def make_space(columns: np.ndarray, n_boxed: int) -> Space:
+    """Arrange `columns[column, row]` by the first `n_boxed` of them.
+
+    Integers lie between 0 and their dtype's `ceiling`, exclusive; floats are standardised.
+    """
+    width, n = columns.shape
+    blocks = padded(n) // LANES
+    floor = aligned((padded(n),), np.dtype(f"i{columns.itemsize}"))
+    space = Space(
+        points=aligned((width, padded(n)), columns.dtype),
+        order=np.arange(n, dtype=np.int32),
+        places=np.empty(n, np.int32),
+        boxes=np.zeros((2, n_boxed, padded(blocks)), columns.dtype),
+        groups=np.zeros((2, n_boxed, padded(padded(blocks) // LANES)), columns.dtype),
+        floor=floor,
+        ceiling=CEILINGS[columns.itemsize],
+    )
+    _split_all(columns[:n_boxed].astype(np.float32), space.order, np.empty(n, np.float32), np.empty((64, 2), np.int64))
+    _fill(space, columns)
+    return space
+
+
+def space_of(*parts: np.ndarray) -> Space:
+    """A space arranged by all of its columns."""
+    columns = np.concatenate(parts)
+    return make_space(columns, len(columns))
+
+
+def search_time(space: Space, k: int) -> float:
+    """Roughly the seconds it takes to find the `k` nearest rows of every row."""
+    width, n = len(space.points), len(space.order)
+    measured = min(n, (k + LANES) * 2 ** min(width, 30))
+    return n * (1.5e-7 + 2e-11 * (width + 4) * measured)
+
+
+@kernel
+def _fill(space: Space, columns: np.ndarray) -> None:
+    n = len(space.order)
+    for place in range(n):
+        space.places[space.order[place]] = place
+    for place in range(len(space.floor)):
+        space.floor[place] = 0 if place < n else space.ceiling
+        for column in range(len(columns)):
+            space.points[column, place] = columns[column, space.order[min(place, n - 1)]]
+    _enclose(space.points, space.points, n, space.boxes)
+    _enclose(space.boxes[0], space.boxes[1], len(space.floor) // LANES, space.groups)
+
+
+@step
+def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray) -> None:
+    """Put a box around each run of 64 points or boxes."""
+    for column in range(boxes.shape[1]):
+        for start in range(0, count, LANES):
+            low, high = lows[column, start], highs[column, start]
+            for i in range(start, min(start + LANES, count)):
+                low, high = min(low, lows[column, unsigned(i)]), max(high, highs[column, unsigned(i)])
+            boxes[0, column, start // LANES], boxes[1, column, start // LANES] = low, high
+
+
+@kernel
+def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.ndarray) -> None:
+    """Order the rows as the leaves of a k-d tree whose splits fall between blocks."""
+    stack[0, 0], stack[0, 1], depth = 0, len(order), 1
+    while depth:
+        depth -= 1
+        first, last = stack[depth, 0], stack[depth, 1]
+        if last - first > LANES:
+            middle = first + (last - first + LANES - 1) // (2 * LANES) * LANES
+            column = _widest(columns, order, first, last)
+            for place in range(unsigned(first), unsigned(last)):
+                keys[place] = columns[column, as_index(order[place])]
+            _partition(keys, order, first, last, middle)
+            stack[depth, 1] = middle
+            stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
+            depth += 2
+
+
+@part
+def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> int:
+    """The column in which a sample of the rows is most spread out."""
+    widest, most = 0, 0.0
+    stride = (last - first) // 32
+    for column in range(len(columns)):
+        spread = 0.0
+        for place in range(first, last - stride, stride):
+            spread += abs(columns[column, order[place]] - columns[column, order[place + stride]])
+        if spread > most:
+            widest, most = column, spread
+    return widest
+
+
+@part
+def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int) -> None:
+    """Quickselect without branches: put the rows with the smaller keys before `middle`."""
+    while first < middle < last:
+        pivot = keys[first + (last * 40503 + first * 7919) % (last - first)]  # no order of the rows is bad for long
+        for bound in (pivot, np.nextafter(pivot, np.float32(np.inf))):  # the second clears away ties
+            split = unsigned(first)
+            for i in range(split, unsigned(last)):
+                key, row = keys[i], order[i]
+                keys[i], order[i] = keys[split], order[split]
+                keys[split], order[split] = key, row
+                split += unsigned(key < bound)
+            if signed(split) > first:
+                break
+        if signed(split) <= middle:
+            first = signed(split)
+        elif bound > pivot:
+            break
+        else:
+            last = signed(split)

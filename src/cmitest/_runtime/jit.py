@@ -1,0 +1,61 @@
+"""How the package's loops are compiled."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+# Numba tests a signed index for being negative at each use, and turns a mix of signs into floats.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+as_index: Any = np.uint32
+
+njit: Any = numba.njit  # its stubs lack the options used here
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}  # no allocating, and no reference counts
+
+# These hold no compiled code, and no layer that does may import them: `make lint` checks both.
+_PLAIN_PYTHON = {"__init__.py", "__main__.py", "_api", "_core", "adapters", "cli"}
+
+
+def source_checksum(package: Path) -> int:
+    """A checksum of every source file that a kernel could reach.
+
+    Numba's cache watches only the file that defines a function, not those of its callees. Files
+    count unless they are listed above, so a new or renamed one cannot be missed.
+    """
+    checksum = 0
+    for path in sorted(package.rglob("*.py")):
+        name = path.relative_to(package)
+        if name.parts[0] not in _PLAIN_PYTHON and path.is_file():  # an editor's lock can be a broken link
+            checksum = zlib.crc32(name.as_posix().encode() + path.read_bytes(), checksum)
+    return checksum
+
+
+_CHECKSUM = source_checksum(Path(__file__).parents[1])
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    try:
+        return njit(function, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return njit(function, nogil=True, **_OPTIONS)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """Compile a function that only compiled code calls."""
+    return njit(function, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a step so small that a call would cost more than its work."""
+    return njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """Paste a step into its caller. Numba compiles all callees again at each level, so depth is slow."""
+    return njit(function, inline="always", **_OPTIONS)

@@ -1,0 +1,1 @@
+"""The null hypothesis: whose X each row takes in a surrogate."""

@@ -1,1 +1,0 @@
-"""The statistic, for many versions of X at once: arrays in, numbers out."""

@@ -1,1 +1,0 @@
-"""The null hypothesis: whose X each row takes in a surrogate, and the p-value that follows."""
