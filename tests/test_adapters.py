@@ -11,7 +11,7 @@ import pytest
 from causallearn.utils.cit import CIT
 from tigramite.data_processing import DataFrame
 
-from cmitest import CMITest
+from cmitest import CMITest, InputError
 from cmitest._core import procedure
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
 
@@ -73,8 +73,8 @@ adapters = pytest.mark.parametrize("host", list(HOSTS.values())[:-1], ids=list(H
 
 @pytest.fixture
 def engines(monkeypatch):
-    made, engine = [], procedure.Engine
-    monkeypatch.setattr(procedure, "Engine", lambda *args: made.append(args) or engine(*args))
+    made, engine = [], procedure.NeighbourCMI
+    monkeypatch.setattr(procedure, "NeighbourCMI", lambda *args: made.append(args) or engine(*args))
     return made
 
 
@@ -114,20 +114,20 @@ def test_threads_pickles_and_copies(host, df):
 @every_host
 def test_options_reach_the_test(host, df):
     assert host.ask(host.make(df, n_shuffle=49), df, X, W, [Z]) == 1 / 50
-    with pytest.raises(ValueError, match="transform must be"):
+    with pytest.raises(InputError, match="transform must be"):
         host.ask(host.make(df, transform="rnak"), df, X, W, [Z])
 
 
 @adapters
 def test_levels(host, df):
     assert host.at_level(df, 0.0002) <= 0.0002
-    with pytest.raises(ValueError, match=r"level 0\.01 cannot be reached with 20 shuffles"):
+    with pytest.raises(InputError, match=r"level 0\.01 cannot be reached with 20 shuffles"):
         host.at_level(df, 0.01, n_shuffle=20)
 
 
 @adapters
 def test_an_unknown_argument_is_refused_by_name(host, df):
-    with pytest.raises(ValueError, match="'conf_lev' is not supported"):
+    with pytest.raises(InputError, match="'conf_lev' is not supported"):
         host.make(df, conf_lev=0.9)
 
 

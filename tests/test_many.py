@@ -15,8 +15,9 @@ from scipy.stats import false_discovery_control
 
 from cmitest import CMITest
 from cmitest._api import many
+from cmitest._core import procedure
 from cmitest._data import sample
-from cmitest._surrogates import choice
+from cmitest._runtime.workers import find_workers
 
 QUESTIONS = [(x, y, set("xyzwu") - {x, y}) for x, y in combinations("xyzwu", 2)] + [({"x", "w"}, ["y"])]
 
@@ -41,6 +42,16 @@ def test_a_failed_question_spares_the_rest(df):
     assert table.n_samples.tolist() == [0, 200, 0, 0]
 
 
+@pytest.mark.parametrize("step", ["_data.table.read_field", "_core.procedure.fit_guide"])
+def test_a_bug_is_not_passed_off_as_a_reason(df, monkeypatch, step):
+    def bug(*_):
+        raise ValueError("a bug")
+
+    monkeypatch.setattr(f"cmitest.{step}", bug)
+    with pytest.raises(ValueError, match="a bug"):
+        CMITest().test_many(df, QUESTIONS)
+
+
 def test_no_questions_and_malformed_ones(df):
     assert CMITest().test_many(df, []).shape == (0, 8)
     with pytest.raises(ValueError, match=r"must be \(x, y\) or \(x, y, z\)"):
@@ -49,7 +60,7 @@ def test_no_questions_and_malformed_ones(df):
 
 def test_work_is_shared(df, monkeypatch):
     calls = []
-    for module, name in [(sample, "make_column"), (choice, "fit_guide")]:
+    for module, name in [(sample, "make_column"), (procedure, "fit_guide")]:
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, f=original: calls.append(f.__name__) or f(*args))
     CMITest().test_many(df, QUESTIONS * 2)
@@ -78,6 +89,11 @@ def test_on_a_cluster(client, df, rng):
         assert sum("statistics" in str(task["key"]) for task in stream.data) > 1
         local = CMITest(random_seed=0, **options).test(large, *"xyz")
         assert (spread, spread.null_distribution.tolist()) == (local, local.null_distribution.tolist())
+
+
+def test_all_cores_means_one_in_a_worker(client):
+    assert client.submit(find_workers, -1).result().threads == 1
+    assert find_workers(-1).threads == joblib.cpu_count()
 
 
 def test_a_worker_is_killed_midway(client, df):

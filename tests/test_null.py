@@ -8,14 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
+from benchmarks.models import autoregress
 from cmitest import CMITest, cmi_test
+from cmitest._api.tester import context_of
+from cmitest._core.procedure import prepare, regress
 from cmitest._core.pvalue import monte_carlo_pvalue
-from cmitest._data.sample import coordinates, make_sample
+from cmitest._data.sample import coordinates
 from cmitest._data.table import fields_of_arrays
 from cmitest._knn.neighbours import Neighbours
 from cmitest._regression.basis import append, make_basis
-from cmitest._runtime.cache import Cache
-from cmitest._surrogates.blocks import BlockShuffle
+from cmitest._regression.fit import fit_guide
+from cmitest._surrogates.blocks import BlockShuffle, plan_blocks
 from cmitest._surrogates.choice import choose_shuffle
 from cmitest._surrogates.shuffles import FreeShuffle, LocalShuffle
 from tests import naive
@@ -28,9 +31,9 @@ def draw(shuffle, n, count, first=1):
 
 
 def prepared(x, y, z, **options):
-    options = CMITest(random_seed=0, **options)._options()
-    sample = make_sample(fields_of_arrays(x, y, z), options, Cache())
-    return choose_shuffle(sample, options, Cache(), 1)
+    context = context_of(CMITest(random_seed=0, **options))
+    sample = prepare(fields_of_arrays(x, y, z), context)
+    return choose_shuffle(sample, regress(sample, context), context.options, context.cache, 1)
 
 
 def test_local_shuffle_has_the_law_of_algorithm_1(rng):
@@ -77,7 +80,7 @@ def test_donors_stay_within_a_category(shuffle, tied, rng):
     assert (donors != np.arange(100)).mean() > 0.5
 
 
-def test_tied_values_of_z_decide_who_is_near_before_lots_do(rng):
+def test_tied_values_of_z_decide_who_is_near_before_the_tie_order_does(rng):
     z = rng.integers(2, size=(200, 3))
     rows = prepared(*rng.normal(size=(2, 200)), z)[1].neighbours.rows
     assert (z[rows] == z[:, None]).all()
@@ -89,6 +92,24 @@ def test_surrogates_differ_without_z(df):
 
 def test_as_many_neighbours_as_rows_shuffle_freely(df):
     assert isinstance(prepared(df.x, df.y, df.z, n_shuffle_nbrs=200)[1], FreeShuffle)
+
+
+def fitted(x, y, z=None):
+    return fit_guide(prepare(fields_of_arrays(x, y, z), context_of(CMITest(random_seed=0))))
+
+
+def test_the_fit_recovers_the_noise(rng):
+    z, noise = rng.normal(size=(600, 3)), rng.normal(size=(2, 600))
+    fit = fitted(2 * np.sin(2 * z[:, 0]) + noise[0], 2 * z[:, 1] + noise[1], z)
+    assert np.corrcoef(fit.residuals, noise).diagonal(2).min() > 0.85
+    assert fit.noise.ravel() == pytest.approx([3**-0.5, 5**-0.5], abs=0.06)
+
+
+def test_blocks_grow_with_the_autocorrelation(rng):
+    innovations = rng.normal(size=(1000, 2))
+    none, short, long = (plan_blocks(fitted(*autoregress(innovations, rho).T))[0] for rho in (0, 0.5, 0.9))
+    assert none == 1
+    assert 10 < short < 50 < long <= 1000 // 3
 
 
 @given(st.integers(20, 200), st.integers(1, 8))

@@ -5,5 +5,8 @@ from cmitest._api.plots import plot_pairs
 from cmitest._api.tester import CMITest
 from cmitest._api.timeseries import transfer_entropy
 from cmitest._core.result import CMIResult
+from cmitest._runtime.errors import InputError
 
-__all__ = ["CMIResult", "CMITest", "cmi", "cmi_test", "plot_pairs", "transfer_entropy"]
+__version__ = "0.1.0"
+
+__all__ = ["CMIResult", "CMITest", "InputError", "cmi", "cmi_test", "plot_pairs", "transfer_entropy"]

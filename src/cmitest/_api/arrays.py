@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cmitest._api.tester import CMITest
-from cmitest._core.procedure import measure
+from cmitest._api.tester import CMITest, context_of
+from cmitest._core.procedure import answer, measure
 from cmitest._core.result import CMIResult
 from cmitest._data.table import fields_of_arrays
 
@@ -16,7 +16,7 @@ def cmi_test(x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None, **options: 
     `categorical` names a whole array, as "z", or one of its columns, as "z[1]".
     """
     tester = CMITest(**options)
-    return tester._answer(fields_of_arrays(x, y, z, tester.categorical))
+    return answer(fields_of_arrays(x, y, z, tester.categorical), context_of(tester))
 
 
 def cmi(
@@ -40,7 +40,5 @@ def cmi(
     >>> round(cmi(a, 0.6 * a + 0.8 * b), 1)  # -log(0.8) is 0.22
     0.2
     """
-    options, cache, workers, _ = CMITest(
-        k, transform, n_jobs, random_seed=random_seed, nan_policy=nan_policy
-    )._setting()
-    return measure(fields_of_arrays(x, y, z, categorical), options, cache, workers)
+    context = context_of(CMITest(k, transform, n_jobs, random_seed=random_seed, nan_policy=nan_policy))
+    return measure(fields_of_arrays(x, y, z, categorical), context)

@@ -1,41 +1,46 @@
 """Many questions on one table."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cmitest._core.options import Options
+from cmitest._core.context import Context
 from cmitest._core.procedure import answer
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
-from cmitest._runtime.cache import Cache
+from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import parallel_for
 from cmitest._runtime.workers import ALONE, Workers, cluster_size, run_remotely, send
 
-SMALL = 2e9  # rows squared times shuffles, below which a test ends soon enough to have one thread to itself
+# Speed only: the rows squared times shuffles below which a test ends soon enough to have one thread to itself.
+SMALL = 2e9
 
 
 class Row(NamedTuple):
     statistic: float = np.nan
     pvalue: float = np.nan
     n_samples: int = 0
-    reason: str | None = None
+    error: InputError | None = None
 
 
 def answer_table(
-    table: Table, asked: Iterable[Any], options: Options, cache: Cache, workers: Workers, progress: bool | None
+    table: Table, asked: Iterable[Any], context: Context, describe: Callable[[InputError], str] = str
 ) -> pd.DataFrame:
+    """The table of `test_many`. `describe` words the reason for a question that cannot be answered."""
     from scipy.stats import false_discovery_control  # slow to import, and only needed here
 
     labels = [_labels(table, question) for question in asked]
-    rows = answer_all([_read(table, question) for question in labels], options, cache, workers, progress)
+    rows = answer_all([_read(table, question) for question in labels], context)
     results = pd.DataFrame(
-        [(*question, *row) for question, row in zip(labels, rows, strict=True)],
-        columns=[*Question._fields, *Row._fields],
+        [
+            (*question, row.statistic, row.pvalue, row.n_samples, row.error and describe(row.error))
+            for question, row in zip(labels, rows, strict=True)
+        ],
+        columns=[*Question._fields, "statistic", "pvalue", "n_samples", "reason"],
     ).astype({"statistic": float, "pvalue": float, "n_samples": int})
     pvalues = results["pvalue"].dropna()
     results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
@@ -43,18 +48,13 @@ def answer_table(
 
 
 def answer_all(
-    questions: Sequence[Question[Field] | str],
-    options: Options,
-    cache: Cache,
-    workers: Workers,
-    progress: bool | None,
-    either_way: bool = False,
+    questions: Sequence[Question[Field] | InputError], context: Context, either_way: bool = False
 ) -> list[Row]:
-    """Answer each question. Text in place of one is the reason that it could not be read."""
-    batch, count = _Batch(questions, options, cache, either_way), len(questions)
-    n = max((len(question.x[0].values) for question in questions if not isinstance(question, str)), default=0)
+    """Answer each question. An error in place of one says why it could not be read."""
+    batch, count, workers = _Batch(questions, context.alone(), either_way), len(questions), context.workers
+    n = max((len(question.x[0].values) for question in questions if not isinstance(question, InputError)), default=0)
     rows = [Row()] * count
-    with Progress(count, "tests", progress) as bar:
+    with Progress(count, "tests", context.progress) as bar:
         if workers.cluster and count > 1:
             size = 1 + min(count // (4 * cluster_size(workers.cluster)), 50)
             ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
@@ -62,7 +62,7 @@ def answer_all(
             for part, (first, last) in zip(parts, ranges, strict=True):
                 rows[first:last] = part
                 bar.advance(len(part))
-        elif count >= workers.threads and n * n * options.n_shuffle <= SMALL:
+        elif count >= workers.threads and n * n * context.options.n_shuffle <= SMALL:
 
             def work(first: int, last: int) -> None:
                 rows[first:last] = batch.rows(first, last)
@@ -77,32 +77,36 @@ def answer_all(
 
 @dataclass
 class _Batch:
-    questions: Sequence[Question[Field] | str]
-    options: Options
-    cache: Cache
+    questions: Sequence[Question[Field] | InputError]
+    context: Context
     either_way: bool
 
     def rows(self, first: int, last: int) -> list[Row]:
         return [self.row(question, ALONE) for question in self.questions[first:last]]
 
-    def row(self, question: Question[Field] | str, workers: Workers) -> Row:
-        if isinstance(question, str):
-            return Row(reason=question)
+    def row(self, question: Question[Field] | InputError, workers: Workers) -> Row:
+        if isinstance(question, InputError):
+            return Row(error=question)
         try:
-            result = answer(question, self.options, self.cache, workers, either_way=self.either_way)
-        except ValueError as error:
-            return Row(reason=str(error))
+            result = answer(question, replace(self.context, workers=workers), self.either_way)
+        except InputError as error:
+            return Row(error=_bare(error))
         return Row(result.statistic, result.pvalue, result.n_samples)
 
 
 def _labels(table: Table, question: Any) -> Question[Hashable]:
     if not isinstance(question, tuple | list) or len(question) not in (2, 3):
-        raise ValueError(f"Each question must be (x, y) or (x, y, z); got {question!r}.")
+        raise InputError(f"Each question must be (x, y) or (x, y, z); got {question!r}.")
     return Question(*map(table.labels, (*question, None)[:3]))
 
 
-def _read(table: Table, labels: Question[Hashable]) -> Question[Field] | str:
+def _read(table: Table, labels: Question[Hashable]) -> Question[Field] | InputError:
     try:
         return table.fields(table.question(*map(list, labels)))
-    except ValueError as error:
-        return str(error)
+    except InputError as error:
+        return _bare(error)
+
+
+def _bare(error: InputError) -> InputError:
+    """A copy without the traceback, which would keep the question's arrays alive."""
+    return InputError(str(error), error.option)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from cmitest._api.many import answer_table
+from cmitest._core.context import Context
 from cmitest._core.options import Options, definite_seed
 from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
-from cmitest._data.fields import Field
-from cmitest._data.table import Question, Table
+from cmitest._data.table import Table
 from cmitest._runtime.cache import Cache
-from cmitest._runtime.workers import Workers, find_workers
+from cmitest._runtime.workers import find_workers
 
 
 class CMITest:
@@ -96,7 +96,7 @@ class CMITest:
     def test(self, df: pd.DataFrame, x_vars: Any, y_vars: Any, z_covariates: Any = None) -> CMIResult:
         """Test one question. Each of X, Y and Z is a set of column labels, a list, or one label."""
         table = Table(df, self.categorical)
-        result = self._answer(table.fields(table.question(x_vars, y_vars, z_covariates)))
+        result = answer(table.fields(table.question(x_vars, y_vars, z_covariates)), context_of(self))
         self.stat_, self.pvalue_, self.null_dist_ = result.statistic, result.pvalue, result.null_distribution
         return result
 
@@ -107,27 +107,7 @@ class CMITest:
         `n_samples`, and `reason`, which says why a question could not be answered.
         """
         table = Table(df, self.categorical)
-        return answer_table(table, questions, *self._setting())
-
-    def _answer(self, question: Question[Field]) -> CMIResult:
-        return answer(question, *self._setting())
-
-    def _setting(self) -> tuple[Options, Cache, Workers, bool | None]:
-        # Only a fixed seed can ask the same thing twice.
-        cache = self._cache if isinstance(self.random_seed, Integral) else Cache()
-        return self._options(), cache, find_workers(self.n_jobs), self.progress
-
-    def _options(self) -> Options:
-        return Options(
-            k=self.k,
-            transform=self.transform,
-            n_shuffle_nbrs=self.n_shuffle_nbrs,
-            n_shuffle=self.n_shuffle,
-            seed=definite_seed(self.random_seed),
-            shuffle=self.shuffle,
-            nan_policy=self.nan_policy,
-            stop_after=self.stop_after,
-        )
+        return answer_table(table, questions, context_of(self))
 
     def __repr__(self) -> str:
         defaults = {name: p.default for name, p in inspect.signature(CMITest).parameters.items()}
@@ -135,3 +115,24 @@ class CMITest:
             f"{name}={getattr(self, name)!r}" for name in defaults if repr(getattr(self, name)) != repr(defaults[name])
         )
         return f"CMITest({', '.join(changed)})"
+
+
+def options_of(tester: CMITest) -> Options:
+    """The tester's arguments as they stand, checked. Unless its seed is a number, each call draws a new one."""
+    return Options(
+        k=tester.k,
+        transform=tester.transform,
+        n_shuffle_nbrs=tester.n_shuffle_nbrs,
+        n_shuffle=tester.n_shuffle,
+        seed=definite_seed(tester.random_seed),
+        shuffle=tester.shuffle,
+        nan_policy=tester.nan_policy,
+        stop_after=tester.stop_after,
+    )
+
+
+def context_of(tester: CMITest) -> Context:
+    """The context for one call."""
+    # Only a fixed seed can ask the same thing twice.
+    cache = tester._cache if isinstance(tester.random_seed, Integral) else Cache()
+    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress)

@@ -5,11 +5,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cmitest._api.tester import CMITest
+from cmitest._api.tester import CMITest, context_of
 from cmitest._core.options import check_count
+from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, check_widths, fields_of_arrays
+from cmitest._runtime.errors import InputError
 
 
 def transfer_entropy(
@@ -44,11 +46,11 @@ def transfer_entropy(
     series = fields_of_arrays(source, target, conditions, tester.categorical, ("source", "target", "conditions"))
     n, depth = len(series.x[0].values), max(*steps, history)
     if depth >= n:
-        raise ValueError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")
+        raise InputError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")
     check_widths(len(series.x) * len(steps), len(series.y), len(series.y) * history + len(series.z) * depth)
 
     def past(fields: tuple[Field, ...], back: Iterable[int]) -> tuple[Field, ...]:
         return tuple(field.rows(slice(depth - lag, n - lag)) for lag in back for field in fields)
 
     given = past(series.y, range(1, history + 1)) + past(series.z, range(1, depth + 1))
-    return tester._answer(Question(past(series.x, steps), past(series.y, [0]), given))
+    return answer(Question(past(series.x, steps), past(series.y, [0]), given), context_of(tester))

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from cmitest._runtime.errors import InputError
+
 TRANSFORMS = ("rank", "uniform", "standardize")
 SHUFFLES = ("guided", "local", "blocks")
 NAN_POLICIES = ("raise", "omit")
@@ -36,39 +38,44 @@ class Options:
     def __post_init__(self) -> None:
         k = self.k
         if isinstance(k, bool) or not isinstance(k, Real) or not (0 < k < 1 or (k >= 1 and float(k).is_integer())):
-            raise ValueError(f"k must be a fraction of the rows between 0 and 1, or a whole count; got {k!r}.")
+            raise InputError(f"k must be a fraction of the rows between 0 and 1, or a whole count; got {k!r}.", "k")
         check_choice("transform", self.transform, TRANSFORMS)
         check_choice("shuffle", self.shuffle, SHUFFLES)
         check_choice("nan_policy", self.nan_policy, NAN_POLICIES)
         check_count("n_shuffle_nbrs", self.n_shuffle_nbrs, 2, "A row counts as its own neighbour; 5 is usual.")
         check_count("n_shuffle", self.n_shuffle, 1, "Use 100 or more, or call cmi() for the estimate alone.")
         if self.n_shuffle > MAX_SHUFFLES:
-            raise ValueError(f"n_shuffle is limited to {MAX_SHUFFLES:,}; got {self.n_shuffle:,}.")
+            raise InputError(f"n_shuffle is limited to {MAX_SHUFFLES:,}; got {self.n_shuffle:,}.", "n_shuffle")
         if self.stop_after is not None:
             check_count("stop_after", self.stop_after, 1, "Use 10 to 20, or None never to stop early.")
 
     def neighbours(self, n: int) -> int:
         """k as a count, for `n` rows."""
         if self.k >= n:
-            raise ValueError(f"k={self.k} is not below the {n} usable rows. Lower it, or give a fraction such as 0.2.")
+            raise InputError(
+                f"k={self.k} is not below the {n} usable rows. Lower it, or give a fraction such as 0.2.", "k"
+            )
         return max(1, int(self.k * n)) if self.k < 1 else int(self.k)
 
 
 def shuffles_for(level: float) -> int:
     """Enough shuffles that a test can reject at `level` even if one surrogate reaches the statistic."""
     if not 2 / MAX_SHUFFLES <= level <= 1:
-        raise ValueError(f"The level {level:g} cannot be reached. Use one between {2 / MAX_SHUFFLES:g} and 1.")
+        raise InputError(f"The level {level:g} cannot be reached. Use one between {2 / MAX_SHUFFLES:g} and 1.")
     return math.ceil(2 / level)
 
 
 def check_choice(name: str, value: Any, choices: tuple[Hashable, ...]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.", name)
 
 
 def check_count(name: str, value: Any, least: int, remedy: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r}. {remedy}".strip())
+        raise InputError(
+            f"{name} must be a whole number, {least} or more; got {value!r}. {remedy}".strip(),
+            name if name.isidentifier() else None,
+        )
 
 
 def definite_seed(random_seed: Any) -> int:
@@ -80,6 +87,7 @@ def definite_seed(random_seed: Any) -> int:
     try:
         return int(np.random.default_rng(random_seed).bit_generator.random_raw()) >> 1
     except (TypeError, ValueError):
-        raise ValueError(
-            f"random_seed must be None, a whole number from 0 up, or a NumPy generator; got {random_seed!r}."
+        raise InputError(
+            f"random_seed must be None, a whole number from 0 up, or a NumPy generator; got {random_seed!r}.",
+            "random_seed",
         ) from None

@@ -45,6 +45,24 @@ class CMIResult(tuple[float, float]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the null distribution and the observed value. Needs Matplotlib."""
-        from cmitest._api.plots import plot_null
+        ax = ax or new_axes(6.4, 4)
+        null = self.null_distribution
+        span = (min(null.min(), self.statistic), max(null.max(), self.statistic))
+        bins = np.histogram_bin_edges(null, int(np.clip(len(null) ** 0.5 * 1.5, 5, 60)), None if np.ptp(null) else span)
+        ax.hist(null, bins.tolist(), color="#8fb0cf", label=f"{len(null)} surrogates")
+        ax.axvline(
+            self.statistic, color="#b2182b", linewidth=2, label=f"observed: {self.statistic:.3g}, p = {self.pvalue:.3g}"
+        )
+        ax.set(xlabel="conditional mutual information (nats)", ylabel="surrogates")
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+        return ax
 
-        return plot_null(self, ax)
+
+def new_axes(width: float, height: float) -> "Axes":
+    """The axes of a new figure. Matplotlib is optional, so it is imported only here."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need Matplotlib. Install it, or cmitest with its 'plot' extra.") from error
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from cmitest._data.columns import Column, order_within, ranks_from
+from cmitest._data.fields import digest
 from cmitest._knn.neighbours import binary_digits
 
-MAX_LEVELS = 16  # the commonest levels of a category that get an indicator
+# These change answers.
+MAX_LEVELS = 16  # the commonest levels of a category that get an indicator; it bounds the width of a fit
 ROOM = 1.2  # rows in a level for each neighbour: a local shuffle changes the counts a little
 
 
@@ -34,18 +36,21 @@ def within_strata(column: Column, stratum: np.ndarray) -> Column:
 
     A ball of many neighbours spans several strata, and shifts between them would drown what happens inside.
     """
-    sizes = np.bincount(stratum)
+    sizes, key = np.bincount(stratum), (*column.key, "within", digest(stratum))
     if column.coordinates.dtype.kind == "f":
         centred = column.coordinates - (np.bincount(stratum, column.coordinates) / sizes)[stratum]
         return replace(
-            column, coordinates=centred / (centred.std() or 1), ranks=ranks_from(centred.argsort(kind="stable"))
+            column,
+            key=key,
+            coordinates=centred / (centred.std() or 1),
+            ranks=ranks_from(centred.argsort(kind="stable")),
         )
     n = len(stratum)
     inner = ranks_from(order_within(stratum, column.ranks)) - (sizes.cumsum() - sizes)[stratum]
     # The offset is drawn, so that strata of one size do not tie and one row alone may lie anywhere.
     offsets = np.random.default_rng(int.from_bytes(column.pattern[:8])).random(n)
     ranks = ranks_from(((inner + offsets) / sizes[stratum]).argsort())
-    return replace(column, coordinates=ranks, ranks=ranks)
+    return replace(column, key=key, coordinates=ranks, ranks=ranks)
 
 
 def indicators(column: Column) -> np.ndarray:
@@ -71,13 +76,14 @@ def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
     levels = order.argsort().astype(np.int32)[column.levels]
     ranks = ranks_from(order_within(levels, column.tie_order))
     coordinates = ranks if column.coordinates.dtype.kind == "i" else (ranks - n / 2) / ranks.std()
-    return replace(column, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)
+    key = (*column.key, "ordered", digest(levels))
+    return replace(column, key=key, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)
 
 
 def choose_separate(
     x: tuple[Column, ...], y: tuple[Column, ...], z: tuple[Column, ...], k: int
 ) -> tuple[Column, ...] | None:
-    """The role, if any, whose levels can be put out of each other's reach.
+    """The role, if any, whose levels can be set so far apart that no ball spans two.
 
     It must be one category with room for k neighbours in each level. A second category would cut
     those levels into pieces that are too small, so only one role is chosen, and none beside such a Z.

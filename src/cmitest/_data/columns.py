@@ -1,4 +1,4 @@
-"""Transforming one column: its levels, its ranks, and the coordinates that the engine takes."""
+"""Transforming one column: its levels, its ranks, and the coordinates that the statistic takes."""
 
 from dataclasses import dataclass, replace
 
@@ -7,18 +7,20 @@ import numpy as np
 from cmitest._data.fields import Field, digest
 from cmitest._runtime.arrays import whole_numbers
 
-JITTER = 1e-6  # how far apart tied values may be moved, in standard deviations
+# Changes answers. How far apart tied values may be moved, in standard deviations: far above rounding error,
+# and far below any radius that matters.
+JITTER = 1e-6
 
 
 @dataclass(eq=False)
 class Column:
-    key: tuple[object, ...]  # identifies all that follows
+    key: tuple[object, ...]  # identifies all that follows, so whatever changes a column must extend it
     nominal: bool
     levels: np.ndarray  # each row's distinct value, numbered from the smallest
     counts: np.ndarray  # the rows at each level
-    pattern: bytes  # a digest of `levels`, so the same after any increasing function or renaming
+    pattern: bytes  # a digest of the levels as read, so the same after any increasing function or renaming
     ranks: np.ndarray  # from 0, with ties broken at random
-    tie_order: np.ndarray | None  # a permutation, whose lower numbers won the ties; None with no ties
+    tie_order: np.ndarray | None  # a permutation that orders tied rows; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
 
     @property
@@ -58,7 +60,8 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
 def untied(column: Column) -> Column:
     """The column as its ranks alone describe it."""
     levels = column.ranks.astype(np.int32)
-    return replace(column, nominal=False, levels=levels, counts=np.ones(len(levels), np.int64), tie_order=None)
+    counts = np.ones(len(levels), np.int64)
+    return replace(column, key=(*column.key, "untied"), nominal=False, levels=levels, counts=counts, tie_order=None)
 
 
 def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
@@ -82,7 +85,7 @@ def _number_categories(values: np.ndarray) -> np.ndarray:
 
 
 def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-    """Sorted values at unit variance. Given a generator, ties are parted without passing the next value.
+    """Sorted values at unit variance. Given a generator, tied values are jittered, never past the next value.
 
     Only differences enter the statistic, so the origin is put where it costs the fewest digits.
     """

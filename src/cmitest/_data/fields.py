@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from cmitest._runtime.errors import InputError
+
 MAX_ROWS = 5_000_000
 FEW_LEVELS = 20  # text with no more levels than this is never taken for mangled numbers
 
@@ -40,20 +42,25 @@ def digest(array: np.ndarray) -> bytes:
 def read_field(label: Any, data: Any, categorical: bool) -> Field:
     """Read a Series or a 1-D array. `categorical` says that the user has named it as such."""
     if (n := len(data)) > MAX_ROWS:
-        raise ValueError(f"{n:,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
+        raise InputError(f"{n:,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
     dtype = data.dtype
     if dtype.kind == "c":
-        raise ValueError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
+        raise InputError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
     if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and not np.ma.isMaskedArray(data):
         values = data if isinstance(data, np.ndarray) else data.values
         field = Field(label, values, None, categorical or dtype.kind == "b")
     else:
-        field = _read_other(label, pd.Series(data), categorical)
+        try:
+            field = _read_other(label, pd.Series(data), categorical)
+        except InputError:
+            raise
+        except (ValueError, OverflowError) as error:  # pandas refuses a value, such as a date out of its range
+            raise InputError(f"Column {label!r} cannot be read ({error}). Convert it to numbers.") from error
     if field.values.dtype.kind == "f":
         field.values = np.asarray(field.values, np.float64)
         if np.count_nonzero(np.isfinite(field.values)) < n:
             if np.isinf(field.values).any():
-                raise ValueError(f"Column {label!r} contains infinity. Replace those values or drop their rows.")
+                raise InputError(f"Column {label!r} contains infinity. Replace those values or drop their rows.")
             field.missing = np.isnan(field.values)
     return field
 
@@ -79,7 +86,7 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
     try:
         codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise ValueError(f"Column {label!r} holds lists or the like. Give each of their items a column.") from None
+        raise InputError(f"Column {label!r} holds lists or the like. Give each of their items a column.") from None
     if not categorical:
         _check_text(label, levels, int((codes >= 0).sum()))
     return Field(label, codes, _mask(codes < 0), True)
@@ -111,7 +118,8 @@ def _check_text(label: Any, levels: pd.Index, n: int) -> None:
         cause = "They look like identifiers or free text. Leave the column out"
     else:
         return
-    raise ValueError(
+    raise InputError(
         f"Column {label!r} has {len(levels)} distinct text values in {n} rows. {cause}, "
-        "or name it as categorical if they really are categories."
+        "or name it in categorical if they really are categories.",
+        "categorical",
     )

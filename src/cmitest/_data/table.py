@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from cmitest._data.fields import Field, read_field
+from cmitest._runtime.errors import InputError
 
 T = TypeVar("T")
 
 MAX_COLUMNS = 1000  # in one question
-SMALL_TABLE = 50_000  # values
+SMALL_TABLE = 50_000  # speed only: values up to which one copy of the table is cheaper than a Series a column
 
 
 class Question(NamedTuple, Generic[T]):
-    """The columns in each role: first as labels, then as fields, then transformed."""
+    """The columns in each role: first as labels, then as fields."""
 
     x: tuple[T, ...]
     y: tuple[T, ...]
@@ -25,12 +26,12 @@ class Question(NamedTuple, Generic[T]):
 
 
 class Table:
-    """A DataFrame whose columns are read as they are asked for, each once."""
+    """A DataFrame whose columns are read as they are asked for, each once. Messages call it by `noun`."""
 
-    def __init__(self, df: pd.DataFrame, categorical: Any = None) -> None:
+    def __init__(self, df: pd.DataFrame, categorical: Any = None, noun: str = "DataFrame") -> None:
         if not isinstance(df, pd.DataFrame):
-            raise ValueError(f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test.")
-        self._df = df
+            raise InputError(f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test.")
+        self._df, self._noun = df, noun
         self._labels = df.columns.tolist()
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
@@ -47,7 +48,7 @@ class Table:
         if len(set(used)) < len(used):
             label = Counter(used).most_common(1)[0][0]
             roles = " and ".join(role for role, labels in zip("XYZ", question, strict=True) if label in labels)
-            raise ValueError(f"Column {label!r} is in both {roles}. Give each column one role.")
+            raise InputError(f"Column {label!r} is in both {roles}. Give each column one role.")
         return question
 
     def fields(self, question: Question[Hashable]) -> Question[Field]:
@@ -64,7 +65,7 @@ class Table:
         try:
             return tuple(dict.fromkeys(given))
         except TypeError:
-            raise ValueError(f"Expected a column label, or a set or flat list of them; got {given!r}.") from None
+            raise InputError(f"Expected a column label, or a set or flat list of them; got {given!r}.") from None
 
     def _has(self, label: Any) -> bool:
         try:
@@ -75,8 +76,8 @@ class Table:
     def _known(self, given: Any, role: str) -> tuple[Hashable, ...]:
         labels = self.labels(given)
         if unknown := [label for label in labels if label not in self._places]:
-            raise ValueError(
-                f"The {role} variables {_listed(labels)} are not all in the DataFrame: "
+            raise InputError(
+                f"The {role} variables {_listed(labels)} are not all in the {self._noun}: "
                 f"there is no {unknown[0]!r}. {self._suggest(unknown[0])}"
             )
         return labels
@@ -90,7 +91,7 @@ class Table:
     def _field(self, label: Hashable) -> Field:
         if label not in self._fields:
             if len(self._places) < len(self._labels) and self._labels.count(label) > 1:
-                raise ValueError(f"The label {label!r} occurs more than once in the DataFrame. Rename its columns.")
+                raise InputError(f"The label {label!r} occurs more than once in the {self._noun}. Rename its columns.")
             self._fields[label] = read_field(label, self._column(label), label in self._categorical)
         return self._fields[label]
 
@@ -110,13 +111,13 @@ def fields_of_arrays(
     lengths = {role: len(columns[0][1]) for role, columns in roles.items() if columns}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{role} has {n}" for role, n in lengths.items())
-        raise ValueError(f"The arrays must have the same number of rows, one for each sample, but {counts}.")
+        raise InputError(f"The arrays must have the same number of rows, one for each sample, but {counts}.")
     if categorical is None or isinstance(categorical, str) or not isinstance(categorical, Iterable):
         categorical = () if categorical is None else (categorical,)
     named = set(categorical)
     names = [name for role, columns in roles.items() for aliases, _ in columns for name in aliases]
     if unknown := named.difference(names, role_names):
-        raise ValueError(f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}.")
+        raise InputError(f"categorical names {unknown.pop()!r}, but the choices are {_listed(dict.fromkeys(names))}.")
     return Question(
         *(
             tuple(read_field(aliases[0], data, not named.isdisjoint(aliases)) for aliases, data in columns)
@@ -134,13 +135,16 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         name = getattr(data, "name", None)
         return [((role if name is None else name, f"{role}[0]", role), pd.Series(data))]
-    array = np.asanyarray(data)
+    try:
+        array = np.asanyarray(data)
+    except ValueError as error:
+        raise InputError(f"{role} cannot be read as an array. Give each of its rows the same length.") from error
     if array.dtype.kind in "US":  # NumPy would turn the numbers and NaNs of a mixed list into text
         array = np.asarray(data, object)
     if array.ndim == 1:
         return [((role, f"{role}[0]"), array)] if len(array) else []
     if array.ndim != 2:
-        raise ValueError(f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}.")
+        raise InputError(f"{role} must have one or two dimensions, with a row for each sample; it has {array.ndim}.")
     check_widths(1, 1, array.shape[1] - 2)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     return [((f"{role}[{i}]", role), column) for i, column in enumerate(array.T)]
@@ -148,9 +152,9 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
 
 def check_widths(x: int, y: int, z: int) -> None:
     if not x or not y:
-        raise ValueError(f"{'Y' if x else 'X'} is empty. Give it at least one column.")
+        raise InputError(f"{'Y' if x else 'X'} is empty. Give it at least one column.")
     if x + y + z > MAX_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"{x + y + z:,} columns are more than the limit of {MAX_COLUMNS:,} in one test. "
             "Use fewer, and check that the rows are the samples."
         )
@@ -165,5 +169,5 @@ def column_numbers(given: Any, width: int) -> tuple[int, ...]:
     """One number, several or None, as places in an array of `width` columns."""
     numbers = () if given is None else tuple(given) if isinstance(given, Iterable) else (given,)
     if not all(isinstance(number, int | np.integer) and 0 <= number < width for number in numbers):
-        raise ValueError(f"Expected column numbers from 0 to {width - 1}; got {given!r}.")
+        raise InputError(f"Expected column numbers from 0 to {width - 1}; got {given!r}.")
     return tuple(dict.fromkeys(map(int, numbers)))

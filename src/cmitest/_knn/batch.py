@@ -8,19 +8,22 @@ from cmitest._knn.ball import make_ball
 from cmitest._knn.coarse import choose_scale, make_coarse, rounded
 from cmitest._knn.digamma import UNIT, digammas
 from cmitest._knn.lanes import make_scratch
-from cmitest._knn.rows import Batch, sum_rows
+from cmitest._knn.rows import Batch, Totals, sum_rows
 from cmitest._knn.single import estimate, sum_digammas
 from cmitest._knn.space import Space, make_space, space_of
 from cmitest._runtime.arrays import aligned, padded, whole_numbers
+from cmitest._runtime.errors import InputError
 from cmitest._runtime.jit import as_index, kernel, unsigned
 from cmitest._runtime.threads import Report, parallel_for, weighted
 from cmitest._runtime.vector import LANES
 
 MAX_X_VALUES = 10_000_000  # each takes up to 1.3 kB, in 128 versions
+
+# These change only the speed: each marks where one way to the same numbers overtakes another.
 CACHE_BYTES = 1 << 19  # the share of a core's cache that the versions of X may fill
-SHARED_CACHE_BYTES = 1 << 22  # if a row reads more than this of a tile, two crowd each other out of the last cache
+SHARED_CACHE_BYTES = 1 << 22  # a row's reads of one tile, past which two tiles overflow the last-level cache
 FEW = 3  # surrogates that take less time one by one than a tile does
-FEW_FLOATS_WITHOUT_Z = 24  # some lane then has an outlier in X at every row, and all pay for it
+FEW_FLOATS_WITHOUT_Z = 24  # the same for floats with no Z, where one lane's outlier in X slows all 64
 FEWEST_ROWS_ALONE = 500  # below this, one by one is never quicker
 TREE_COST = 8500  # bytes that each lane can read in the time it takes to put one row in a tree and count around it
 
@@ -30,7 +33,7 @@ class Engine:
 
     def __init__(self, x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int) -> None:
         if x.size > MAX_X_VALUES:
-            raise ValueError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
+            raise InputError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
         self.x, self.y, self.z, self.k, self.n = x, y, z, k, x.shape[1]
         self.scale = choose_scale(x, y, z)
         # Is (X, Z) counted along with the search, or afterwards in a space of its own?
@@ -76,10 +79,10 @@ class Engine:
         def work(first: int, last: int) -> np.ndarray:
             means = probe[:, first].astype(np.float64)
             counts: np.ndarray = np.empty((3, lanes), whole_numbers(n))
-            sums = np.zeros((3, count), np.int64)
+            totals = Totals(psi, counts, np.zeros((3, count), np.int64))
             coarse = make_coarse(rough, self.scale, space) if self.scale else None
-            sum_rows(batch, space, make_ball(space), make_scratch(space), coarse, psi, means, counts, sums, first, last)
-            return sums
+            sum_rows(batch, space, make_ball(space), make_scratch(space), coarse, totals, means, first, last)
+            return totals.sums
 
         candidates = n * max((k / n) ** 0.7, 0.05)  # an outlier in X can make most rows candidates
         seconds = n * (1e-6 + 2e-11 * candidates * xs[:, 0].nbytes)
@@ -99,8 +102,10 @@ class Engine:
 
     def _count_in_x(self, x_space: Space, donors: np.ndarray, radii: np.ndarray, threads: int) -> np.ndarray:
         """With no Z, the rows around a value of X are the same in every surrogate."""
-        by_value = np.empty((self.n, len(donors)), radii.dtype)
+        by_value = np.full((self.n, len(donors)), -1, radii.dtype)
         _follow_x(radii, donors, self.space.places, x_space.places, by_value)
+        if donors.shape[1] > 1 or by_value.min() < 0:  # no row took some value
+            raise ValueError("With no Z, each surrogate must be one permutation of the rows.")
         return sum_digammas(x_space, by_value, self.k, threads)
 
     def _count_apart(
@@ -145,7 +150,7 @@ def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarr
 def _follow_x(
     radii: np.ndarray, donors: np.ndarray, places: np.ndarray, x_places: np.ndarray, by_value: np.ndarray
 ) -> None:
-    """File each radius under the value of X that its row took."""
+    """Store each radius at the place of the value of X that its row took."""
     for row in range(len(places)):
         for lane in range(len(donors)):
             by_value[as_index(x_places[as_index(donors[lane, 0, row])]), lane] = radii[as_index(places[row]), lane]

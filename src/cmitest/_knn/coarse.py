@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._knn.ball import Ball
-from cmitest._knn.lanes import AHEAD, Scratch, count_within, distance_to, kth_distances, visit
+from cmitest._knn.lanes import AHEAD, Outside, Scratch, count_within, distance_to, kth_distances, visit
 from cmitest._knn.space import Space
 from cmitest._runtime.arrays import CEILINGS, aligned
 from cmitest._runtime.bitwise import bits
 from cmitest._runtime.jit import as_index, inline, signed, step, unsigned
 from cmitest._runtime.vector import Vector, gap, largest, load, minimum, scaled, splat, store, tally
 
-STEPS = 31_000  # across the widest column
 CEILING = CEILINGS[2]
 DOUBT = 2  # steps from a rounded radius within which a row may be on either side of the true one
+
+# These change only the speed.
+STEPS = 31_000  # across the widest column: as many as fit under the ceiling, with room for the doubt
 FEWEST_ROWS = 600  # with fewer, the rows in doubt are too large a share
 
 
@@ -109,5 +111,6 @@ def narrow_count(
         margin = minimum(gap(in_xz, radii), minimum(gap(radii, coarse.boxed[other]), gap(radii, coarse.full[other])))
         in_doubt = unsigned(bits(margin <= DOUBT) != 0)
         sure, count = sure + unsigned(1) - in_doubt, count + in_doubt
-    count_within(xs, coarse.boxed, coarse.full, coarse.sure, signed(sure), place, radii, counts, tile, np.bool_(True))
+    outside = Outside(coarse.boxed, coarse.full)
+    count_within(xs, outside, coarse.sure, signed(sure), place, radii, counts, tile, np.bool_(True))
     return signed(count)

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import digamma
 
-UNIT = 2.0**-35
+UNIT = 2.0**-35  # changes the last digits of answers; the sums over the most rows allowed must fit in 63 bits
 
 
 @lru_cache(maxsize=2)

@@ -30,7 +30,14 @@ from cmitest._runtime.vector import (
 )
 
 Z, XZ, YZ = range(3)
-AHEAD = 8  # how many rows before its turn a row is sent for
+AHEAD = 8  # speed only: how many rows before its turn a row is prefetched, to hide the wait for memory
+
+
+class Outside(NamedTuple):
+    """Distances from one row in the columns outside X, by place."""
+
+    z: np.ndarray
+    yz: np.ndarray
 
 
 class Scratch(NamedTuple):
@@ -56,7 +63,7 @@ def distance_to(xs: np.ndarray, near: np.ndarray, centre: Vector, place: int, ot
 
 @inline
 def visit(xs: np.ndarray, places: np.ndarray, i: int, ahead: int) -> int:
-    """The i-th listed place. The X of the one that is due later is sent for."""
+    """The i-th listed place. The X of the one that is listed at `ahead` is prefetched."""
     prefetch(xs, (as_index(places[unsigned(ahead)]), 0, 0))
     for column in range(1, xs.shape[1]):
         prefetch(xs, (as_index(places[unsigned(ahead)]), column, 0))
@@ -137,8 +144,7 @@ def kth_distances(
 @step
 def count_within(
     xs: np.ndarray,
-    boxed: np.ndarray,
-    full: np.ndarray,
+    outside: Outside,
     places: np.ndarray,
     size: int,
     place: int,
@@ -156,11 +162,11 @@ def count_within(
     z, yz = load(counts, (Z, start)), load(counts, (YZ, start))
     for i in range(size):
         other = as_index(places[i])
-        z, yz = tally(z, radii > boxed[other]), tally(yz, radii > full[other])
+        z, yz = tally(z, radii > outside.z[other]), tally(yz, radii > outside.yz[other])
     store(counts, (Z, start), z)
     store(counts, (YZ, start), yz)
     xz = load(counts, (XZ, start))
     for i in range(size - 1 if with_x else -1, -1, -1):  # backward, to meet first the rows that are in the cache
         other = visit(xs, places, i, max(i - AHEAD, 0))
-        xz = tally(xz, (distance_to(xs, boxed, centre, place, other) < radii) & (radii <= full[other]))
+        xz = tally(xz, (distance_to(xs, outside.z, centre, place, other) < radii) & (radii <= outside.yz[other]))
     store(counts, (XZ, start), xz)

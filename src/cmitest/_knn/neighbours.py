@@ -7,11 +7,14 @@ import numpy as np
 
 from cmitest._knn.ball import Ball, collect, kth_distance, make_ball, stride
 from cmitest._knn.space import Space, search_time, space_of
+from cmitest._runtime.errors import InputError
 from cmitest._runtime.jit import kernel, signed
 from cmitest._runtime.random import below, word_at
 from cmitest._runtime.threads import parallel_for
 
 MAX_ENTRIES = 500_000_000
+
+# These change answers. They are as fine as the ceiling on 32-bit distances allows.
 GRID = 1 << 28  # the most steps across a coordinate, where they are rounded
 FAR = GRID + 1  # the distance between two strata
 
@@ -44,7 +47,9 @@ def find_neighbours(points: np.ndarray, sizes: np.ndarray, seed: int, threads: i
     """The `sizes[row]` nearest rows of each row in the maximum norm, itself included. Ties are broken at random."""
     n, count = len(sizes), int(sizes.max())
     if n * count > MAX_ENTRIES:
-        raise ValueError(f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.")
+        raise InputError(
+            f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.", "n_shuffle_nbrs"
+        )
     space = space_of(points)
     found = Neighbours(np.empty((n, count), np.int32), sizes)
     parallel_for(

@@ -1,7 +1,7 @@
 """Selecting among keys of one byte, in 64 lanes at once.
 
 Keys are stored as `planes[bit, group, lane]`: each byte holds one bit of a group of 8 keys, so one
-operation on a vector serves 512 keys. A ninth plane marks the keys that are still in the running.
+operation on a vector serves 512 keys. A ninth plane marks the keys that are still candidates.
 """
 
 import numpy as np

@@ -6,12 +6,13 @@ import numpy as np
 
 from cmitest._knn.ball import Ball, bracket, collect, count_below, farther, measure, stride
 from cmitest._knn.coarse import Coarse, narrow_count, narrow_search, round_ball
-from cmitest._knn.lanes import XZ, YZ, Scratch, Z, count_within, kth_distances
+from cmitest._knn.lanes import XZ, YZ, Outside, Scratch, Z, count_within, kth_distances
 from cmitest._knn.space import Space
 from cmitest._runtime.bitwise import bits, lowest_bit
 from cmitest._runtime.jit import kernel, part, signed, unsigned
 from cmitest._runtime.vector import LANES, gap, largest, load, maximum, smallest, splat, store
 
+# Speed only.
 MISSES = 0.08  # the share of rows that may need a second try: any more safety costs more than it saves
 
 
@@ -23,6 +24,23 @@ class Batch(NamedTuple):
     together: bool  # if not, only (Y, Z) is counted here
 
 
+class Totals(NamedTuple):
+    """One thread's running sums."""
+
+    psi: np.ndarray  # the digamma of each count
+    counts: np.ndarray  # [subspace, surrogate]: the rows within the current row's radius
+    sums: np.ndarray  # [subspace, surrogate]: the digammas of those counts, over the rows so far
+
+
+class Guess(NamedTuple):
+    """Where one row's radii are expected. A wrong guess costs only time."""
+
+    lane: int  # the surrogate likely to have the largest radius
+    fewest: int  # each radius holds more rows than this in (Y, Z)...
+    wanted: int  # ...and fewer rows of the probe than this
+    reach: int  # the distance out to which to measure first
+
+
 @kernel
 def sum_rows(
     batch: Batch,
@@ -30,21 +48,18 @@ def sum_rows(
     ball: Ball,
     scratch: Scratch,
     coarse: Coarse | None,
-    psi: np.ndarray,
+    totals: Totals,
     means: np.ndarray,
-    counts: np.ndarray,
-    sums: np.ndarray,
     first: int,
     last: int,
 ) -> None:
-    """Find the radii of these rows, and add the digammas of their counts to `sums[subspace, surrogate]`."""
-    xs, k = batch.xs, batch.k
+    """Find the radii of these rows, and add the digammas of their counts to the totals."""
+    xs, k, outside = batch.xs, batch.k, Outside(ball.boxed, ball.full)
+    psi, counts, sums = totals.psi, totals.counts, totals.sums
     fewest, usual, reach = signed(0), k + 4 * np.sqrt(k), space.ceiling  # guesses, which only affect the time
     for place in range(first, last):
-        lane, wanted = _outlier(batch, means, place), int(usual)
-        size, least, most, missed = _find_radii(
-            batch, space, ball, scratch, coarse, counts, place, lane, fewest, wanted, reach
-        )
+        guess = Guess(_outlier(batch, means, place), fewest, int(usual), reach)
+        size, least, most, missed = _find_radii(batch, space, ball, scratch, coarse, counts, place, guess)
         sure = count_below(ball, ball.full, size, least)  # within every radius, in (Y, Z) and so in Z
         unsure = collect(ball, ball.boxed if batch.together else ball.full, size, least, most)
         for tile in range(len(xs) - 1, -1, -1):  # the last tile is the one still in the cache
@@ -53,7 +68,7 @@ def sum_rows(
             store(counts, (YZ, tile * LANES), sure)
             if coarse is not None and batch.together:
                 places, count = coarse.doubtful, narrow_count(coarse, tile, places, count, place, radii, counts)
-            count_within(xs[tile], ball.boxed, ball.full, places, count, place, radii, counts, tile, batch.together)
+            count_within(xs[tile], outside, places, count, place, radii, counts, tile, batch.together)
         for subspace in range(len(sums)):
             for surrogate in range(sums.shape[1]):
                 sums[subspace, surrogate] += psi[unsigned(counts[subspace, surrogate])]
@@ -76,7 +91,7 @@ def _outlier(batch: Batch, means: np.ndarray, place: int) -> int:
 
 
 @part
-def _guess(
+def _upper_bound(
     batch: Batch, space: Space, ball: Ball, place: int, lane: int, wanted: int, reach: int
 ) -> tuple[int, int, int]:
     """Find a radius around the lane's X that holds `wanted` rows of the probe, or all.
@@ -110,19 +125,16 @@ def _find_radii(
     coarse: Coarse | None,
     counts: np.ndarray,
     place: int,
-    lane: int,
-    fewest: int,
-    wanted: int,
-    reach: int,
+    guess: Guess,
 ) -> tuple[int, int, int, bool]:
     """Find one row's radius in every lane, and how many rows are within it.
 
-    The guess is that each radius holds over `fewest` rows in (Y, Z), and under `wanted` of the probe.
-    Returns the size of what was measured, the extreme radii, and whether `wanted` was too few.
+    Returns the size of what was measured, the extreme radii, and whether `guess.wanted` was too few.
     """
+    lane, fewest, wanted, reach = guess
     k, missed = splat(batch.k, counts), False
     while True:
-        size, high, held = _guess(batch, space, ball, place, lane, wanted, reach)
+        size, high, held = _upper_bound(batch, space, ball, place, lane, wanted, reach)
         candidates = collect(ball, ball.full, size, signed(0), high)
         low = max(bracket(ball, ball.full, size, max(fewest, batch.k + 1), 4 + batch.k // 16, high)[0] - 1, 0)
         for block in range(size):

@@ -118,7 +118,7 @@ def _fit_spread(location: Basis, z: Covariates, waves: int, limit: int) -> tuple
 def _normal_scores(sample: Sample) -> tuple[int, np.ndarray, Covariates]:
     """The number of targets that X gives, the targets of X and Y, and Z."""
     n = len(sample.x[0].ranks)
-    x, y, z = ([part for column in role for part in _numeric_parts(column)] for role in sample)
+    x, y, z = ([part for column in role for part in _numeric_parts(column)] for role in sample.roles)
     scores, waves = aligned((2, len(x + y + z) + 1, padded(n)), np.float32)
     _score(np.array([places for places, _ in x + y + z]), *_tables(n), scores, waves)
     count, levels = len(x + y), np.array([levels for _, levels in z], np.int64)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-BUDGET = 128 << 20
+BUDGET = 128 << 20  # speed only: bytes kept, small beside the memory of a laptop
 OVERHEAD = 2048  # bytes that an entry and its key take beyond their arrays
 
 

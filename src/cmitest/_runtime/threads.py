@@ -10,8 +10,9 @@ from typing import TypeVar
 T = TypeVar("T")
 Report = Callable[[float], None] | None
 
-WORTH_A_THREAD = 240e-6  # seconds of work that repay waking a thread, even on a busy machine
-SHORTEST_CHUNK = 100e-6
+# These change only the speed. They are in seconds.
+WORTH_A_THREAD = 240e-6  # the work that repays waking a thread, even on a busy machine
+SHORTEST_CHUNK = 100e-6  # a shorter one is mostly the cost of the call
 LONGEST_CHUNK = 0.05  # Ctrl-C and the progress bar wait for a chunk to end
 
 

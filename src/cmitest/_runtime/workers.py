@@ -8,7 +8,8 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import joblib
-from joblib.parallel import get_active_backend
+
+from cmitest._runtime.errors import InputError
 
 _cores = cache(joblib.cpu_count)  # it reads the container's quota, which takes longer than a small test
 
@@ -24,18 +25,30 @@ ALONE = Workers()
 def find_workers(n_jobs: int | None) -> Workers:
     """Read `n_jobs` as joblib does. Inside another pool's worker, "all cores" means one."""
     if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of threads, -1 for all cores, or None; got {n_jobs!r}.")
-    backend, configured = get_active_backend()
+        raise InputError(f"n_jobs must be a number of threads, -1 for all cores, or None; got {n_jobs!r}.", "n_jobs")
+    backend, configured = _active_backend()
     n_jobs = n_jobs or configured or 1
-    nested = backend.nesting_level or _in_dask_worker()
+    nested = getattr(backend, "nesting_level", 0) or _in_dask_worker()
     cores = 1 if nested else _cores()
     threads = int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
     return Workers(threads, None if nested or n_jobs == 1 else getattr(backend, "client", None))
 
 
+def _active_backend() -> tuple[Any, int | None]:
+    """joblib's backend and its `n_jobs`. It has no public call for the backend, so do without if this one goes."""
+    try:
+        backend, n_jobs = joblib.parallel.get_active_backend()
+    except (AttributeError, TypeError, ValueError):
+        return None, joblib.effective_n_jobs(None)
+    return backend, n_jobs
+
+
 def _in_dask_worker() -> bool:
-    worker = sys.modules.get("distributed.worker")
-    return worker is not None and hasattr(worker.thread_state, "execution_state")
+    get_worker = getattr(sys.modules.get("distributed"), "get_worker", None)  # a worker has imported it already
+    try:
+        return get_worker is not None and get_worker() is not None
+    except ValueError:  # not in a task
+        return False
 
 
 def cluster_size(cluster: Any) -> int:

@@ -1,7 +1,8 @@
 """Drawing surrogates. A shuffle says whose X each row takes, and knows nothing of the statistic."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from cmitest._runtime.jit import as_index, kernel, unsigned
 from cmitest._runtime.random import also_below, permute, word_at
 
 
-class Shuffle(ABC):
-    width = 1  # columns of donors: one, unless the columns of X move apart
+class Shuffle(Protocol):
+    """Draws donors. A surrogate depends on its number alone, so neither batches nor workers change it."""
+
+    width: int = 1  # columns of donors: one, unless the columns of X move apart
 
     @abstractmethod
     def draw(self, first: int, donors: np.ndarray) -> None:
@@ -44,7 +47,7 @@ class FreeShuffle(Shuffle):
 
 
 class KeepLots(Shuffle):
-    """Ranks each surrogate of a tied X afresh, with the ties broken by the lot that each row drew for the data.
+    """Ranks each surrogate of a tied X afresh, with the data's own tie-break order.
 
     The noise of tie-breaking is then common to the data and its surrogates, and costs less power.
     """

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cmitest._data.fields import read_field
-from cmitest._data.table import Question, column_numbers
+from cmitest._api import Question, column_numbers, read_field
+from cmitest._core import InputError
 from cmitest.adapters._asker import SEARCH_K, Asker
 
 NAME = "cmitest"
@@ -32,7 +32,7 @@ class _Test:
 
     def __init__(self, data: np.ndarray, cache_path: None = None, **options: Any) -> None:
         if cache_path is not None:
-            raise ValueError("cache_path is not supported, since that cache can answer for other data. Leave it out.")
+            raise InputError("cache_path is not supported, since that cache can answer for other data. Leave it out.")
         options = {"k": SEARCH_K, **self.defaults, **options}
         self.level = options.pop("alpha", None)
         self.data, (self.sample_size, self.num_features) = data, data.shape

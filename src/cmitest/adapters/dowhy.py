@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from cmitest._data.table import fields_of_arrays
+from cmitest._api import fields_of_arrays
 from cmitest.adapters._asker import SEARCH_K, Asker
 
 

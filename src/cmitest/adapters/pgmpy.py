@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from cmitest._api import Table
 from cmitest._core.result import CMIResult
-from cmitest._data.table import Table
 from cmitest.adapters._asker import Asker
 
 

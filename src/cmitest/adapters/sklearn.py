@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cmitest._api import Question, column_numbers, fields_of_arrays, read_field
 from cmitest._api.many import answer_all
-from cmitest._data.fields import read_field
-from cmitest._data.table import Question, column_numbers, fields_of_arrays
-from cmitest._runtime.workers import find_workers
+from cmitest._core import InputError
 from cmitest.adapters._asker import Asker
 
 CHUNK = 1000  # features that are dense in memory at a time
@@ -33,7 +32,7 @@ class ScoreFunction:
         sparse = hasattr(X, "tocsc")
         X = X.tocsc() if sparse else np.asarray(X)
         if X.ndim != 2:
-            raise ValueError(
+            raise InputError(
                 f"X must have a row for each sample and a column for each feature; its shape is {X.shape}."
             )
         width = X.shape[1]
@@ -46,10 +45,8 @@ class ScoreFunction:
             part = X[:, first : first + CHUNK]
             columns = enumerate((part.toarray() if sparse else part).T, first)
             questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
-            rows += answer_all(
-                questions, options, asker.cache, find_workers(tester.n_jobs), tester.progress, either_way=True
-            )
+            rows += answer_all(questions, asker.context(options), either_way=True)
         for row in rows:
-            if row.reason:
-                raise ValueError(row.reason)
+            if row.error:
+                raise row.error
         return np.array([row.statistic for row in rows]), np.array([row.pvalue for row in rows])

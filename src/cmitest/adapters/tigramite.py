@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cmitest._api import Field, Question, fields_of_arrays, read_field
+from cmitest._core import InputError
 from cmitest._core.options import check_choice, check_count
 from cmitest._core.procedure import measure
-from cmitest._data.fields import Field, read_field
-from cmitest._data.table import Question, fields_of_arrays
-from cmitest._runtime.workers import find_workers
 from cmitest.adapters._asker import Asker
 
 Nodes = list[tuple[int, int]]  # (variable, -lag)
@@ -31,8 +30,8 @@ _SIG_SAMPLES = _Default(500)
 class CMIknn:
     """Takes the stock class's arguments, and `CMITest`'s options beside them.
 
-    Unless `sig_samples` is set, it is raised to what the level needs. Where both variables keep
-    a memory given the conditions, blocks are shuffled: of `sig_blocklength`, or of a fitted length.
+    Unless `sig_samples` is set, it is raised to what the level needs. Where both variables are
+    autocorrelated given the conditions, blocks are shuffled: of `sig_blocklength`, or of a fitted length.
     """
 
     measure = "cmi_knn"
@@ -67,11 +66,11 @@ class CMIknn:
             "recycle_residuals": recycle_residuals,
         }
         for name in filter(unsupported.get, unsupported):
-            raise ValueError(f"The argument {name!r} is not supported. Leave it at its default.")
+            raise InputError(f"The argument {name!r} is not supported. Leave it at its default.")
         check_choice("significance", significance, ("shuffle_test", "fixed_thres"))
         check_choice("permute", permute, ("X", "Y"))
         if "categorical" in options:
-            raise ValueError(
+            raise InputError(
                 "The argument 'categorical' is not supported here. Set data_type on tigramite's DataFrame."
             )
         stock = {"k": knn, "n_shuffle_nbrs": shuffle_neighbors, "n_jobs": workers, "random_seed": seed}
@@ -91,7 +90,7 @@ class CMIknn:
 
     def set_mask_type(self, mask_type: str | None) -> None:
         if mask_type is not None and not (mask_type and set(mask_type) <= set("xyz")):
-            raise ValueError(f"mask_type must be None or made of the letters x, y and z; got {mask_type!r}.")
+            raise InputError(f"mask_type must be None or made of the letters x, y and z; got {mask_type!r}.")
         self.mask_type = mask_type
 
     def run_test(
@@ -146,7 +145,7 @@ class CMIknn:
         self, X: Nodes, Y: Nodes, Z: Nodes | None, tau_max: int, cut_off: str = "2xtau_max"
     ) -> Question[Field]:
         if self.dataframe is None:
-            raise ValueError("There is no data yet. Pass the test to PCMCI, or call set_dataframe.")
+            raise InputError("There is no data yet. Pass the test to PCMCI, or call set_dataframe.")
         array, roles, nodes, flags = self.dataframe.construct_array(
             X, Y, Z or [], tau_max, mask_type=self.mask_type, cut_off=cut_off, return_cleaned_xyz=True
         )
@@ -157,12 +156,12 @@ class CMIknn:
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
         asker = self._asker
-        return measure(question, replace(asker.options, **changes), asker.cache, find_workers(asker.tester.n_jobs))
+        return measure(question, asker.context(replace(asker.options, **changes)))
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":
             if level is None:
-                raise ValueError("significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level.")
+                raise InputError("significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level.")
             value = self._measure(question)
             return value, float(value < level), bool(value >= level)
         if self.permute == "Y":

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from cmitest._api.tester import CMITest
+from cmitest._core import InputError
 from cmitest._core.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
 
 _OPTIONS = inspect.signature(CMITest).parameters
@@ -88,11 +89,12 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
 
 
-def in_flags(message: str) -> str:
-    """Reword one of the library's messages for the command, on one line."""
-    message = message.replace("set nan_policy='omit'", "pass --nan-policy omit").replace("the DataFrame", "the table")
-    message = message.replace("as categorical", "in --categorical").replace("random_seed", "--seed")
-    message = re.sub(
-        r"^(n_shuffle_nbrs|n_shuffle|n_jobs|stop_after)\b", lambda m: "--" + m[0].replace("_", "-"), message
-    )
-    return " ".join(message.split())
+def in_flags(error: InputError) -> str:
+    """An error's message on one line, with the option that it names written as a flag."""
+    message = " ".join(str(error).split())
+    if error.option is None or error.option not in _OPTIONS:
+        return message
+    flag = {"k": "-k", "random_seed": "--seed"}.get(error.option, "--" + error.option.replace("_", "-"))
+    # Quoted text is the user's own, such as a column's name, so it is matched only to be passed over.
+    mention = rf"""('[^']*'|"[^"]*")|\b{error.option}\b(?:='?([\w.]+)'?)?"""
+    return re.sub(mention, lambda found: found[1] or f"{flag} {found[2] or ''}".strip(), message)

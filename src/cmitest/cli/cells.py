@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from cmitest._data.fields import looks_numeric
+from cmitest._api import looks_numeric
+from cmitest._core import InputError
 
 
 def match_names(frame: pd.DataFrame, names: list[str]) -> list[str]:
@@ -15,7 +16,7 @@ def match_names(frame: pd.DataFrame, names: list[str]) -> list[str]:
     for name in names:
         alike = [column for column in frame.columns if column.casefold() == name.strip().casefold()]
         if not alike and (rows := frame.head(100).eq(name).any(axis=1)).any() and frame.select_dtypes("number").empty:
-            raise ValueError(
+            raise InputError(
                 f"{name!r} is not in the header, but {rows.argmax() + 1} row(s) below it. "
                 "If there is a title above the header, give its number of rows with --skip-rows."
             )
@@ -48,14 +49,14 @@ def _check_categories(name: str, cells: pd.Series) -> None:
         if not numeric.all():
             odd = levels[~numeric][0]
             remedy = f"If it means missing, pass --na {odd!r}; if it is a note or a second header, remove its row."
-            raise ValueError(f"Column {name!r} has {odd!r} among its numbers. {remedy} {otherwise}")
+            raise InputError(f"Column {name!r} has {odd!r} among its numbers. {remedy} {otherwise}")
         example = next(iter(levels[pd.isna(pd.to_numeric(levels, errors="coerce"))]), levels[0])
         remedy = "For decimal commas pass --decimal ',' and for grouped digits --thousands; remove any units."
-        raise ValueError(f"Column {name!r} has numbers written like {example!r}. {remedy} {otherwise}")
+        raise InputError(f"Column {name!r} has numbers written like {example!r}. {remedy} {otherwise}")
     folded = levels.map(lambda level: unicodedata.normalize("NFKC", level).casefold().rstrip("."))
     if folded.has_duplicates:
         a, b, *_ = levels[folded == folded[folded.duplicated()][0]]
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has both {a!r} and {b!r}. Spell them alike, "
             f"or pass --categorical {name!r} if they differ."
         )

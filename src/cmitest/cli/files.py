@@ -10,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from cmitest._data.fields import looks_numeric
+from cmitest._api import looks_numeric
+from cmitest._core import InputError
 
 MAX_BYTES = 4 << 30
 HEAD = 100  # rows in which the separator and the header are sought
@@ -21,20 +22,20 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", 
 def read_table(args: Namespace) -> pd.DataFrame:
     path = args.table
     if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Save only the columns you need.")
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Save only the columns you need.")
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".gz", ".zip", ".bz2", ".xz"):
-        raise ValueError(f"{suffix} files are not read. Save or unpack the table as .csv, .xlsx or .parquet.")
+        raise InputError(f"{suffix} files are not read. Save or unpack the table as .csv, .xlsx or .parquet.")
     if suffix not in (".parquet", ".pq", ".xlsx", ".xlsm"):
         return _tidy(_read_text(args))
     try:
         return _tidy(pd.read_parquet(path) if suffix.startswith(".p") else _read_workbook(args))
     except ImportError:
-        raise ValueError(
+        raise InputError(
             f"Reading {suffix} needs pyarrow or openpyxl. Install cmitest with its 'files' extra."
         ) from None
     except Exception as error:  # each reader has its own family of errors
-        raise ValueError(f"Cannot read {path}: {error}") from None
+        raise InputError(f"Cannot read {path}: {error}") from None
 
 
 def _read_text(args: Namespace) -> pd.DataFrame:
@@ -42,11 +43,11 @@ def _read_text(args: Namespace) -> pd.DataFrame:
     try:
         text = args.table.read_text(args.encoding)
     except UnicodeError:
-        raise ValueError(f"{args.table} is not {args.encoding.removesuffix('-sig')} text. {advice}") from None
+        raise InputError(f"{args.table} is not {args.encoding.removesuffix('-sig')} text. {advice}") from None
     except LookupError:
-        raise ValueError(f"There is no encoding {args.encoding!r}. {advice}") from None
+        raise InputError(f"There is no encoding {args.encoding!r}. {advice}") from None
     if "\0" in text:
-        raise ValueError(f"{args.table} holds zero bytes, as UTF-16 does. {advice}")
+        raise InputError(f"{args.table} holds zero bytes, as UTF-16 does. {advice}")
     text = text.removeprefix("\ufeff").split("\n", args.skip_rows)[-1]
 
     try:
@@ -67,7 +68,7 @@ def _read_text(args: Namespace) -> pd.DataFrame:
                 **_notation(args),
             )
     except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise ValueError(
+        raise InputError(
             f"The rows of {args.table} do not fit its header. Check its quotes, --sep and --skip-rows; "
             f"with decimal commas, save it with semicolons. ({error})"
         ) from None
@@ -102,15 +103,15 @@ def _find_header(rows: list[list[str]], skipped: int) -> tuple[int, list[str]]:
     """The place and cells of the first row that spans the table. Any above it are titles."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
-        raise ValueError("The table is empty.")
+        raise InputError("The table is empty.")
     width = Counter(filter(None, filled)).most_common(1)[0][0]
     if max(filled) < 2:
-        raise ValueError("The table seems to have one column. If its separator is unusual, name it with --sep.")
+        raise InputError("The table seems to have one column. If its separator is unusual, name it with --sep.")
     place = next(place for place, count in enumerate(filled) if count > max(width / 2, 1))
     names = [cell.strip() for cell in rows[place]]
     numbers = [name for name, numeric in zip(names, looks_numeric(names), strict=True) if numeric]
     if 2 * len(numbers) > filled[place] and (any(filled[:place]) or not all(map(str.isdigit, numbers))):
-        raise ValueError(
+        raise InputError(
             f"Row {skipped + place + 1} holds numbers, and no row above it has a name for each. "
             "Add a header; or, if commas are both separator and decimal mark, save the table with semicolons."
         )
@@ -122,5 +123,5 @@ def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
     frame = frame.loc[:, frame.columns != ""].dropna(how="all")
     if frame.empty:
-        raise ValueError("The table has a header but no rows.")
+        raise InputError("The table has a header but no rows.")
     return frame

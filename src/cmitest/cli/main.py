@@ -7,10 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from cmitest._api import Table
+from cmitest._api.many import answer_table
 from cmitest._api.plots import plot_pairs
-from cmitest._api.tester import CMITest
+from cmitest._api.tester import CMITest, context_of
+from cmitest._core import InputError
 from cmitest._core.options import STOP_AFTER, shuffles_for
-from cmitest._data.table import Table
+from cmitest._core.procedure import answer
 from cmitest.cli.arguments import in_flags, options, parse
 from cmitest.cli.cells import clean_text, match_names
 from cmitest.cli.files import read_table
@@ -26,8 +29,10 @@ def main(argv: list[str] | None = None) -> int:
         for role in ("x", "y", "z", "categorical"):
             setattr(args, role, match_names(frame, getattr(args, role)))
         (_test_one if args.pairs is None else _test_pairs)(frame, args)
-    except (ValueError, ImportError) as error:
-        return _fail(in_flags(str(error)))
+    except InputError as error:
+        return _fail(in_flags(error))
+    except (ValueError, ImportError) as error:  # as when pandas refuses a separator, or Matplotlib a file type
+        return _fail(" ".join(str(error).split()))
     except BrokenPipeError:
         return 1
     except OSError as error:
@@ -41,7 +46,8 @@ def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
     frame = clean_text(frame, args.x + args.y + args.z, args.categorical)
     if args.n_shuffle is None:
         args.n_shuffle = max(100, shuffles_for(args.alpha))
-    result = CMITest(**options(args)).test(frame, args.x, args.y, args.z)
+    table = Table(frame, args.categorical, "table")
+    result = answer(table.fields(table.question(args.x, args.y, args.z)), context_of(CMITest(**options(args))))
     print(describe_test(result, len(frame), args))
     if args.plot:
         _save(result.plot(), args)
@@ -50,9 +56,9 @@ def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
 def _test_pairs(frame: pd.DataFrame, args: Namespace) -> None:
     names = [name for name in dict.fromkeys(match_names(frame, args.pairs) or frame.columns) if name not in args.z]
     if not 2 <= len(names) <= MAX_PAIRED:
-        raise ValueError(f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them.")
-    Table(frame).question(names[:1], names[1:], args.z)  # a misspelt name fails the command, not each pair
-    frame = clean_text(frame, names + args.z, args.categorical)
+        raise InputError(f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them.")
+    table = Table(clean_text(frame, names + args.z, args.categorical), args.categorical, "table")
+    table.question(names[:1], names[1:], args.z)  # a misspelt name fails the command, not each pair
     questions = [
         (x, y, args.z + [name for name in names if args.given_rest and name not in (x, y)])
         for x, y in combinations(names, 2)
@@ -60,10 +66,9 @@ def _test_pairs(frame: pd.DataFrame, args: Namespace) -> None:
     if args.n_shuffle is None:  # enough that one dependent pair can stand out among them all
         args.n_shuffle = max(1000, shuffles_for(args.alpha / len(questions)))
         args.stop_after = STOP_AFTER if args.stop_after is None else args.stop_after
-    results = CMITest(**options(args)).test_many(frame, questions)
-    results["reason"] = results["reason"].map(in_flags, na_action="ignore")
+    results = answer_table(table, questions, context_of(CMITest(**options(args))), in_flags)
     if results["reason"].notna().all():
-        raise ValueError(results["reason"][0])
+        raise InputError(results["reason"][0])
     print(describe_pairs(results, args))
     if args.plot:
         _save(plot_pairs(results, level=args.alpha), args)

@@ -1,0 +1,1 @@
+"""What is measured on the data and on each surrogate."""
