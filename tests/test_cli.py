@@ -137,3 +137,13 @@ def test_pairs(run, frame):
 def test_plots_are_saved(run, frame, question, tmp_path):
     run(text(frame.rename(columns={"u": r"$\nonsense$"})), *question, "--plot", str(tmp_path / "plot.png"))
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("question", [["-x", "x", "-y", "nan_policy"], ["--pairs", "x", "nan_policy"]])
+def test_options_become_flags_but_names_are_left_alone(run, frame, question):
+    content = text(frame.assign(nan_policy=frame.y.where(frame.y > 0)))
+    message = run(content, *question)
+    assert "Column 'nan_policy'" in message
+    assert "--nan-policy omit to" in message
+    assert "--seed must be" in run(content, *question, "--seed", "-1")
+    assert "not all in the table" in run(content, *question, "-z", "absent")

@@ -122,3 +122,11 @@ def test_batches_and_threads_change_nothing(rng):
     engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 1, 900), dtype=np.int32)
     parts = [engine.statistics(part, 3) for part in np.split(donors, [2, 67])]
     assert np.concatenate(parts).tolist() == engine.statistics(donors, 1).tolist()
+
+
+def test_without_z_donors_must_be_permutations(rng):
+    x, y, z = np.split(points("int16", 2, 100, rng), [1, 2])
+    donors = rng.random((10, 1, 100)).argsort().astype(np.int32)
+    donors[7, 0, 0] = donors[7, 0, 1]
+    with pytest.raises(ValueError, match="permutation"):
+        Engine(x, y, z, 5).statistics(donors)

@@ -9,7 +9,7 @@ from tigramite.data_processing import DataFrame
 from tigramite.lpcmci import LPCMCI
 from tigramite.pcmci import PCMCI
 
-from cmitest import cmi
+from cmitest import InputError, cmi
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn
 from cmitest.adapters.tigramite import CMIknn
 
@@ -88,7 +88,7 @@ def test_sklearn(rng):
     labels = pd.qcut(X[:, 5] ** 2, 3).codes
     selector = SelectFdr(sklearn.score_func(categorical="y", alpha=0.01, random_seed=0), alpha=0.01)
     assert selector.fit(X, labels).get_support(True).tolist() == [5]
-    with pytest.raises(ValueError, match="400 usable rows"):
+    with pytest.raises(InputError, match="400 usable rows"):
         sklearn.score_func(k=400)(X, y)
 
 
@@ -160,5 +160,5 @@ def test_tigramite_arguments():
         ("transform", False),
         ("significance", "analytic"),
     ]:
-        with pytest.raises(ValueError, match=name):
+        with pytest.raises(InputError, match=name):
             CMIknn(**{name: value})

@@ -1,13 +1,14 @@
 """Awkward tables and arguments."""
 
 import datetime
+import pickle
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cmitest import CMITest, cmi, cmi_test
+from cmitest import CMITest, InputError, cmi, cmi_test
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -125,7 +126,7 @@ def test_a_copy_gets_the_smallest_pvalue(df, transform, z):
 @pytest.mark.parametrize("dtype", ["float64", "Float64", "Int64", "double[pyarrow]", "string", "category", object])
 def test_missing_values(df, dtype):
     df = df.assign(z=df.z.round().mask(df.index % 10 == 0).astype(dtype), u=np.nan)
-    with pytest.raises(ValueError, match=r"'z' has missing values \(NaN\) in 20 of 200 rows.*omit"):
+    with pytest.raises(InputError, match=r"'z' has missing values \(NaN\) in 20 of 200 rows.*omit"):
         ask(df)
     assert ask(df, nan_policy="omit") == ask(df[df.z.notna()])
     assert CMITest(nan_policy="omit").test(df, "x", "y", "z").n_samples == 180
@@ -163,7 +164,7 @@ def test_bad_questions(df, question, message):
         complex=1j,
         lists=[[1]] * 200,
     )
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         ask(df, *question, nan_policy="omit")
 
 
@@ -185,7 +186,7 @@ def test_bad_questions(df, question, message):
     ],
 )
 def test_bad_options(df, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         CMITest(**options).test(df, "x", "y", "z")
 
 
@@ -193,6 +194,7 @@ def test_bad_options(df, options, message):
     ("arrays", "message"),
     [
         (([1, 2, 3], [3, 1, 2]), "3 usable rows"),
+        (([[1, 2], [3]], range(2)), "same length"),
         ((range(9), range(8)), "x has 9, y has 8"),
         ((np.ones((9, 2, 2)), range(9)), "one or two dimensions"),
         ((np.ones((9, 2000)), range(9)), "limit of 1,000"),
@@ -201,10 +203,18 @@ def test_bad_options(df, options, message):
     ],
 )
 def test_bad_arrays(arrays, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         cmi_test(*arrays)
 
 
 def test_an_array_is_not_a_table():
-    with pytest.raises(ValueError, match="use cmi_test"):
+    with pytest.raises(InputError, match="use cmi_test"):
         CMITest().test(np.ones((9, 2)), 0, 1)
+
+
+@pytest.mark.parametrize("option", ["k", "transform", "n_jobs", "n_shuffle", "random_seed", "stop_after"])
+def test_an_error_carries_its_option(df, option):
+    with pytest.raises(ValueError) as caught:
+        CMITest(**{option: "bad"}).test(df, "x", "y")
+    restored = pickle.loads(pickle.dumps(caught.value))
+    assert (type(restored), restored.option, str(restored)) == (InputError, option, str(caught.value))

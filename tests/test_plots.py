@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cmitest import CMITest, plot_pairs
+from cmitest import CMITest, InputError, plot_pairs
 
 
 @pytest.mark.parametrize("y", ["w", "constant"])
@@ -20,5 +20,5 @@ def test_heat_map(df):
     assert cells[0, 1] == cells[1, 0] == table.statistic[0]
     assert np.isfinite(cells).sum() == 4
     assert ax.texts[0].get_text().endswith("*")
-    with pytest.raises(ValueError, match="more than once"):
+    with pytest.raises(InputError, match="more than once"):
         plot_pairs(table.iloc[[0, 0]])

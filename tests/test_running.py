@@ -12,6 +12,7 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
 import joblib
@@ -24,6 +25,7 @@ from cmitest import CMITest, cmi_test
 from cmitest._knn.batch import Engine
 from cmitest._runtime import progress, threads
 from cmitest._runtime.cache import BUDGET, Cache
+from cmitest._runtime.jit import source_checksum
 from cmitest._runtime.workers import find_workers
 
 
@@ -74,7 +76,8 @@ def test_the_cache_follows_the_data_and_the_options(df):
     first = tester.test(df, "x", "y", "z")
     assert tester.test(df.copy(), "x", "y", "z") is first
     df.loc[:100, "y"] = df.x
-    assert whole(tester, df) == whole(CMITest(random_seed=0), df) != first
+    assert whole(tester, df) == whole(CMITest(random_seed=0), df)
+    assert tester.stat_ > first.statistic
     tester.k = 7
     assert tester.test(df, "x", "y", "z").k == 7
 
@@ -94,6 +97,29 @@ def test_n_jobs_is_read_as_joblib_reads_it():
         assert find_workers(None).threads == 3
     inside = joblib.Parallel(2, backend="threading")(joblib.delayed(find_workers)(-1) for _ in range(2))
     assert [workers.threads for workers in inside] == [1, 1]
+
+
+def test_joblib_may_drop_its_undocumented_call(monkeypatch):
+    monkeypatch.setattr(joblib, "parallel", None)
+    assert find_workers(-1) == (joblib.cpu_count(), None)
+    with joblib.parallel_config(backend="threading", n_jobs=3):
+        assert find_workers(None) == (3, None)
+
+
+def test_the_version_is_the_installed_one():
+    assert cmitest.__version__ == version("cmitest")
+
+
+def test_the_checksum_follows_kernels_wherever_they_move(tmp_path):
+    package = shutil.copytree(
+        Path(cmitest.__file__).parent, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (package / "_knn").rename(package / "renamed")
+    for path in package.rglob("*.py"):
+        before = source_checksum(package)
+        path.write_bytes(path.read_bytes() + b"#")
+        plain = path.parent == package or path.parent.name in ("_api", "_core", "adapters", "cli")
+        assert (source_checksum(package) == before) == plain, path
 
 
 def test_a_tiny_test_starts_no_thread(df, monkeypatch):
@@ -116,7 +142,15 @@ def test_memory_is_linear_in_the_rows_and_flat_in_the_shuffles(rng):
     assert peak(10_000, 127) < 5 * base
 
 
-def test_ctrl_c_stops_the_work_and_spares_the_tester(df, rng, monkeypatch):
+@pytest.fixture
+def interruptible():
+    """A background job starts with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_stops_the_work_and_spares_the_tester(df, rng, monkeypatch, interruptible):
     tester, finished = CMITest(random_seed=0, n_jobs=2), []
     expected = whole(CMITest(random_seed=0), df)
     statistics = Engine.statistics

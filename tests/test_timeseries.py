@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cmitest import cmi_test, transfer_entropy
+from cmitest import InputError, cmi_test, transfer_entropy
 
 
 def test_it_is_the_test_on_lagged_columns(rng):
@@ -15,7 +15,7 @@ def test_gaps_are_dropped_after_lagging(rng):
     s, t = rng.normal(size=(2, 100))
     t[50] = np.nan
     assert transfer_entropy(s, t, nan_policy="omit").n_samples == 97
-    with pytest.raises(ValueError, match="'target' has missing values"):
+    with pytest.raises(InputError, match="'target' has missing values"):
         transfer_entropy(s, t)
 
 
@@ -29,5 +29,5 @@ def test_gaps_are_dropped_after_lagging(rng):
     ],
 )
 def test_bad_lags(options, message, rng):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         transfer_entropy(*rng.normal(size=(2, 50)), **options)
