@@ -1,4 +1,4 @@
-"""One estimate. With no surrogates to fill the lanes, each subspace is searched on its own."""
+"""One estimate. With no surrogates to fill the lanes, it counts boxes of ranks, or searches a tree for each space."""
 
 import math
 from functools import reduce
@@ -7,33 +7,58 @@ import numpy as np
 
 from cmitest._knn.ball import Ball, add_digammas, kth_distance, make_ball, measure, stride
 from cmitest._knn.digamma import UNIT, digammas
-from cmitest._knn.space import Space, search_time, space_of
+from cmitest._knn.ranks import boxes_pay, count_on_line, orders_of, sum_in_boxes
+from cmitest._knn.space import Space, make_space, search_time
 from cmitest._runtime.jit import kernel, signed
-from cmitest._runtime.threads import parallel_for
+from cmitest._runtime.threads import Report, parallel_for, weighted
+
+RADII_SHARE = 0.4  # of the progress through the trees; about what finding the radii takes
 
 
-def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int) -> float:
-    """The conditional mutual information of `[column, row]` arrays, in nats."""
-    n = x.shape[1]
-    joint = space_of(x, y, z)
+def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int, report: Report = None) -> float:
+    """The conditional mutual information of `[column, row]` arrays, in nats.
+
+    `report` is passed each share of the work that is done.
+    """
+    if len(x) < len(y):  # the statistic is symmetric, and boxes have a short cut for one column of Y
+        x, y = y, x
+    columns = np.concatenate((z, x, y))
+    width, n = columns.shape
+    orders = orders_of(columns)
+    if orders is not None and boxes_pay(width, n, k):
+        total = sum_in_boxes(columns, orders, len(z), len(x), k, threads, report)
+    else:
+        total = _sum_in_trees(columns, len(z), len(x), k, orders is not None, threads, report)
+    return float((digammas(n)[k] + total / n) * UNIT)
+
+
+def _sum_in_trees(columns: np.ndarray, dz: int, dx: int, k: int, ranked: bool, threads: int, report: Report) -> int:
+    """The same as `sum_in_boxes`, for any coordinates."""
+    width, n = columns.shape
+    joint, psi = make_space(columns, width), digammas(n)
     radii = np.empty((n, 1), joint.floor.dtype)
     parallel_for(
         lambda first, last: _find_radii(joint, make_ball(joint), k, radii, first, last),
         n,
-        search_time(joint, k),
+        search_time(joint, k) * radii.itemsize,  # each distance is compared many times, at a cost for each byte
         threads,
+        weighted(report, RADII_SHARE),
     )
+    part = weighted(report, (1 - RADII_SHARE) / (3 if dz else 2))
 
-    def term(*parts: np.ndarray) -> int:
-        space = space_of(*parts)
-        return int(sum_digammas(space, radii[space.order], k, threads)[0])
+    def term(subspace: np.ndarray) -> int:
+        if ranked and len(subspace) == 1:
+            if part:
+                part(1)
+            return int(psi.take(count_on_line(subspace[0], radii[:, 0], n)).sum())
+        space = make_space(subspace, len(subspace))
+        return int(sum_digammas(space, radii[space.order], k, threads, part)[0])
 
-    psi = digammas(n)
-    total = (term(z) if len(z) else n * int(psi[n])) - term(x, z) - term(y, z)
-    return float((psi[k] + total / n) * UNIT)
+    z, xz, y = columns[:dz], columns[: dz + dx], columns[dz + dx :]
+    return (term(z) if dz else n * int(psi[n])) - term(xz) - term(np.concatenate((z, y)))
 
 
-def sum_digammas(space: Space, radii: np.ndarray, k: int, threads: int) -> np.ndarray:
+def sum_digammas(space: Space, radii: np.ndarray, k: int, threads: int, report: Report = None) -> np.ndarray:
     """For each lane of `radii[place, lane]`, the sum of `digamma(rows within the radius)`."""
     n, lanes = radii.shape
 
@@ -42,7 +67,8 @@ def sum_digammas(space: Space, radii: np.ndarray, k: int, threads: int) -> np.nd
         _sum_digammas(space, make_ball(space), radii, digammas(n), sums, first, last)
         return sums
 
-    return reduce(np.add, parallel_for(work, n, search_time(space, math.isqrt(k * n)) + 5e-9 * n * lanes, threads))
+    seconds = search_time(space, math.isqrt(k * n)) + 5e-9 * n * lanes
+    return reduce(np.add, parallel_for(work, n, seconds, threads, report))
 
 
 @kernel

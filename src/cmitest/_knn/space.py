@@ -8,6 +8,8 @@ from cmitest._runtime.arrays import CEILINGS, aligned, padded
 from cmitest._runtime.jit import as_index, kernel, part, signed, step, unsigned
 from cmitest._runtime.vector import LANES
 
+ROWS_PER_CALL = 1 << 20  # speed only: Ctrl-C waits for a call that builds part of a tree
+
 
 class Space(NamedTuple):
     """Distances are integers of the points' width; for float64 points they are bit patterns."""
@@ -38,8 +40,12 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
         floor=floor,
         ceiling=CEILINGS[columns.itemsize],
     )
-    _split_all(columns[:n_boxed].astype(np.float32), space.order, np.empty(n, np.float32), np.empty((64, 2), np.int64))
-    _fill(space, columns)
+    boxed, keys, stack = columns[:n_boxed].astype(np.float32), np.empty(n, np.float32), np.empty((64, 2), np.int64)
+    stack[0, 0], stack[0, 1], depth = 0, n, 1
+    while depth:
+        depth = _split(boxed, space.order, keys, stack, depth, ROWS_PER_CALL)
+    for first in range(0, len(floor), ROWS_PER_CALL):
+        _fill(space, columns, first, min(first + ROWS_PER_CALL, len(floor)))
     return space
 
 
@@ -57,16 +63,18 @@ def search_time(space: Space, k: int) -> float:
 
 
 @kernel
-def _fill(space: Space, columns: np.ndarray) -> None:
+def _fill(space: Space, columns: np.ndarray, first: int, last: int) -> None:
+    """Copy the rows to a range of places, and after the last range box them."""
     n = len(space.order)
-    for place in range(n):
+    for place in range(first, min(last, n)):
         space.places[space.order[place]] = place
-    for place in range(len(space.floor)):
+    for place in range(first, last):
         space.floor[place] = 0 if place < n else space.ceiling
         for column in range(len(columns)):
             space.points[column, place] = columns[column, space.order[min(place, n - 1)]]
-    _enclose(space.points, space.points, n, space.boxes)
-    _enclose(space.boxes[0], space.boxes[1], len(space.floor) // LANES, space.groups)
+    if last == len(space.floor):
+        _enclose(space.points, space.points, n, space.boxes)
+        _enclose(space.boxes[0], space.boxes[1], last // LANES, space.groups)
 
 
 @step
@@ -81,10 +89,12 @@ def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray)
 
 
 @kernel
-def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.ndarray) -> None:
-    """Order the rows as the leaves of a k-d tree whose splits fall between blocks."""
-    stack[0, 0], stack[0, 1], depth = 0, len(order), 1
-    while depth:
+def _split(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.ndarray, depth: int, rows: int) -> int:
+    """Order the rows as the leaves of a k-d tree whose splits fall between blocks.
+
+    `stack[:depth]` holds the ranges yet to be split. Stops after about `rows` rows, and returns the new depth.
+    """
+    while depth and rows > 0:
         depth -= 1
         first, last = stack[depth, 0], stack[depth, 1]
         if last - first > LANES:
@@ -96,6 +106,8 @@ def _split_all(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: 
             stack[depth, 1] = middle
             stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
             depth += 2
+            rows -= last - first
+    return depth
 
 
 @part

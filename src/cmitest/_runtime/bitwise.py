@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from cmitest._runtime.lowering import I8, I32, I64, LANES, address, call, operation, repeat
+from cmitest._runtime.lowering import I8, I32, I64, LANES, address, as_vector, call, operation, repeat
 
 
 @operation(lambda mask: types.int64)
@@ -77,3 +77,12 @@ def transpose_bits(context: Any, builder: Any, signature: Any, keys: Any, planes
     for bit, row in enumerate(rows):
         builder.store(row, vector_at(signature.args[1], planes, I64(bit), group), align=1)
     return context.get_dummy_value()
+
+
+@operation(lambda vector, low, high: types.int64)
+def bits_between(context: Any, builder: Any, signature: Any, vector: Any, low: Any, high: Any) -> Any:
+    """bits_between(vector, low, high): `bits(low <= vector < high)` for integers, in one comparison."""
+    start, length = (
+        as_vector(context, builder, value, types.int64, signature.args[0]) for value in (low, builder.sub(high, low))
+    )
+    return builder.bitcast(builder.icmp_unsigned("<", builder.sub(vector, start), length), I64)
