@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from cmitest._knn.ball import Ball, add_digammas, kth_distance, make_ball, measure, stride
+from cmitest._knn.ball import Ball, add_digammas, count_below, kth_distance, make_ball, measure, stride
 from cmitest._knn.digamma import UNIT, digammas
 from cmitest._knn.ranks import boxes_pay, count_on_line, orders_of, sum_in_boxes
 from cmitest._knn.space import Space, make_space, search_time
@@ -85,6 +85,10 @@ def _sum_digammas(
     space: Space, ball: Ball, radii: np.ndarray, psi: np.ndarray, sums: np.ndarray, first: int, last: int
 ) -> None:
     for place in range(first, last):
+        if len(sums) == 1:  # vectorised loops over one lane would take longer than the count
+            reach = signed(radii[place, 0])
+            sums[0] += psi[count_below(ball, ball.full, measure(space, ball, place, reach), reach)]
+            continue
         reach = signed(0)
         for radius in radii[place]:
             reach = max(reach, radius)
