@@ -75,6 +75,7 @@ def test_boxes_match_trees_on_several_pages(problem):
         ("clusters", (1, 1, 1), 17_000, np.int16),
         ("mirrored", (1, 1, 0), 32_000, np.int16),
         ("linked", (1, 1, 1), 33_000, np.int32),
+        ("clusters", (2, 2, 0), 32_769, np.int32),
     ],
 )
 def test_boxes_match_trees_on_many_rows(shape, widths, n, dtype, rng):

@@ -1,4 +1,4 @@
-"""Counting the rows in a box of ranks, 1024 rows at a time.
+"""Counting the rows in a box of ranks, a page of 1024 or 2048 rows at a time.
 
 For each column, and each level of a grid on its ranks, a bitset holds the rows below that level. Two such
 prefixes differ in the rows between two faces of a box, and the box is the intersection of these slabs.
@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._runtime.arrays import aligned
+from cmitest._runtime.arrays import aligned, whole_numbers
 from cmitest._runtime.bitwise import lowest_bit, ones
 from cmitest._runtime.jit import inline, kernel, signed, unsigned
 from cmitest._runtime.threads import parallel_for
 from cmitest._runtime.vector import LANES, Vector, load, splat, store, total
 
-PAGE = 16 * LANES  # rows in one vector of 16-bit words
-PAGES_IN_CACHE = 6  # speed only: 4 columns of them fit in a core's own cache. Their counts must fit in 16 bits.
+PAGE = 16 * LANES  # rows in one vector of 16-bit words; large samples have 32-bit words, which are quicker there
+CACHED_ROWS = 6 * PAGE  # speed only: their bitsets in 4 columns fit in a core's own cache
 JOINT, Z, XZ, YZ = range(4)  # the spaces in which rows are counted
 
 
@@ -48,9 +48,10 @@ class Boxes(NamedTuple):
 
 def make_prefixes(points: np.ndarray, grid: Grid, stride: int, threads: int) -> Prefixes:
     """`points[column, row]` are sorted by the first column."""
-    pages, levels = -(-grid.n // (stride * PAGE)), ((grid.n - 1) >> grid.shift) + 2
-    words = aligned((pages, len(points), levels * LANES), np.int16)
-    parallel_for(lambda *span: _fill(words, points, stride, grid.shift, *span), pages, 2e-10 * words.size, threads)
+    word = np.dtype(whole_numbers(grid.n // stride))
+    pages, levels = -(-grid.n // (stride * 8 * word.itemsize * LANES)), ((grid.n - 1) >> grid.shift) + 2
+    words = aligned((pages, len(points), levels * LANES), word)
+    parallel_for(lambda *span: _fill(words, points, stride, grid.shift, *span), pages, 1e-10 * words.nbytes, threads)
     return Prefixes(words, stride)
 
 
@@ -73,15 +74,15 @@ def count_boxes(prefixes: Prefixes, grid: Grid, boxes: Boxes) -> None:
     for row in range(size):
         counts[JOINT, row] = counts[Z, row] = counts[XZ, row] = counts[YZ, row] = 0
 
-    pages_per_level = (1 << shift) / (prefixes.stride * PAGE)
-    for start in range(0, len(words), PAGES_IN_CACHE):
+    pages_per_level, cached = (1 << shift) / (prefixes.stride * _page_size(words)), CACHED_ROWS // _page_size(words)
+    for start in range(0, len(words), cached):
         for row in range(size):
             # Z is in every space, so only the pages between the faces in its first column matter.
             low, high = 0, len(words) - 1
             if grid.z and high:
                 low = signed(levels[0, 0, row] * pages_per_level)
                 high = min(signed(levels[1, 0, row] * pages_per_level), high)
-            first, last = max(start, low), min(start + PAGES_IN_CACHE, high + 1)
+            first, last = max(start, low), min(start + cached, high + 1)
             if first < last:
                 joint = z = xz = yz = splat(0, words)
                 for page in range(first, last):
@@ -93,6 +94,11 @@ def count_boxes(prefixes: Prefixes, grid: Grid, boxes: Boxes) -> None:
                 counts[Z, row] += total(z)
                 counts[XZ, row] += total(xz)
                 counts[YZ, row] += total(yz)
+
+
+@inline
+def _page_size(words: np.ndarray) -> int:
+    return 8 * words.itemsize * LANES
 
 
 @inline
@@ -110,11 +116,11 @@ def _within(rows: Vector, words: np.ndarray, page: int, levels: np.ndarray, row:
 def _fill(words: np.ndarray, points: np.ndarray, stride: int, shift: int, first: int, last: int) -> None:
     """Set each row's bit at the first level above it, and then carry the bits upward."""
     for page in range(first, last):
-        start = page * PAGE * stride
+        start = page * _page_size(words) * stride
         for column in range(len(points)):
             for level in range(0, words.shape[2], LANES):
                 store(words, (page, column, level), 0)
-            for bit in range(min(PAGE, (points.shape[1] - start + stride - 1) // stride)):
+            for bit in range(min(_page_size(words), (points.shape[1] - start + stride - 1) // stride)):
                 level = (points[column, unsigned(start + bit * stride)] >> shift) + 1
                 words[page, column, unsigned(level * LANES + bit % LANES)] |= 1 << (bit // LANES)
             below = splat(0, words)
