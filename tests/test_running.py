@@ -211,6 +211,23 @@ def test_other_cpus_and_hash_seeds_give_the_same_answers(name, features, tmp_pat
     assert run(["-c", ANSWERS], PYTHONHASHSEED="1", **limited) == run(["-c", ANSWERS], PYTHONHASHSEED="2")
 
 
+LATE = """
+import atexit, threading, numpy as np, pandas as pd, cmitest
+df = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 3)), columns=list("xyz"))
+
+def work():
+    tester = cmitest.CMITest(random_seed=0, n_jobs=2, progress=True)
+    print(*tester.test(df, "x", "y", "z"), *tester.test_many(df, [("x", "y"), ("x", "z")]).pvalue)
+
+threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()
+atexit.register(work)
+"""
+
+
+def test_tests_run_after_the_main_script_has_ended():
+    assert run(["-c", LATE]).splitlines() == run(["-c", LATE + "work()"]).splitlines()[:1] * 2
+
+
 def test_no_kernel_reads_out_of_bounds(tmp_path):
     suites = ["tests/test_engine.py", "tests/test_null.py"]
     assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))

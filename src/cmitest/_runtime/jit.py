@@ -8,6 +8,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from cmitest._runtime.kernel_cache import cache_for
+
 # Numba tests a signed index for being negative at each use, and turns a mix of signs into floats.
 signed: Any = np.int64
 unsigned: Any = np.uint64
@@ -40,10 +42,9 @@ _CHECKSUM = source_checksum(Path(__file__).parents[1])
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     function.__qualname__ += f"_{_CHECKSUM:08x}"
-    try:
-        return njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return njit(function, nogil=True, **_OPTIONS)
+    compiled = njit(function, nogil=True, **_OPTIONS)
+    compiled._cache = cache_for(function)  # what cache=True sets; Numba has no public way to choose the class
+    return compiled
 
 
 def step(function: Callable[..., Any]) -> Any:

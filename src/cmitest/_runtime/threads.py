@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -20,6 +20,18 @@ LONGEST_CHUNK = 0.05  # Ctrl-C and the progress bar wait for a chunk to end
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a fork keeps the pool but not its threads."""
     return ThreadPoolExecutor(max_workers=256, thread_name_prefix="cmitest")
+
+
+def _start(task: Callable[[], None], count: int) -> list[Future[None]]:
+    """Start a task on `count` threads, or on none once the main script has ended and Python has closed its pools."""
+    started = []
+    try:
+        for _ in range(count):
+            started.append(_pool(os.getpid()).submit(task))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # any other failure leaves a task in the queue that nobody would wait for
+            raise
+    return started
 
 
 def _chunks(size: int, seconds: float, threads: int) -> deque[tuple[int, int]]:
@@ -64,9 +76,8 @@ def parallel_for(
             if report:
                 report((last - first) / size)
 
-    helpers = []
     try:
-        helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+        helpers = _start(drain, threads - 1)
         drain()
         for helper in helpers:
             if not helper.cancel():
