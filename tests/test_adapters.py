@@ -121,6 +121,9 @@ def test_options_reach_the_test(host, df):
 @adapters
 def test_levels(host, df):
     assert host.at_level(df, 0.0002) <= 0.0002
+    if host is HOSTS["tigramite"]:  # its searches try levels of their own
+        assert host.at_level(df, 0.01, n_shuffle=20) == 1 / 21
+        return
     with pytest.raises(InputError, match=r"level 0\.01 cannot be reached with 20 shuffles"):
         host.at_level(df, 0.01, n_shuffle=20)
 

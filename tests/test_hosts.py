@@ -1,11 +1,14 @@
 """Each real host, driven through its adapter on data whose graph is known."""
 
+import inspect
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 from tigramite.data_processing import DataFrame
+from tigramite.independence_tests import cmiknn, independence_tests_base
 from tigramite.lpcmci import LPCMCI
 from tigramite.pcmci import PCMCI
 
@@ -55,6 +58,18 @@ def test_pgmpy(chain):
     assert FisherC(ci_test=test, show_progress=False)(chain, wrong) < LEVEL
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_pgmpy_older_calls(chain, rng):
+    from pgmpy.estimators import PC
+
+    test = pgmpy.ci_test(chain.apply(rng.permutation), random_seed=0)
+    graph, _ = PC(chain).build_skeleton(ci_test=test, significance_level=LEVEL, n_jobs=1, show_progress=False)
+    assert {"".join(sorted(edge)) for edge in graph.edges()} == {"ab", "bc"}
+    assert test("a", "c", ["b"], data=chain, boolean=False) == pgmpy.ci_test(chain, random_seed=0).run_test(
+        "a", "c", "b"
+    )
+
+
 def test_dowhy(chain, rng):
     from dowhy import gcm
     from dowhy.gcm.falsify import FalsifyConst, falsify_graph
@@ -92,6 +107,27 @@ def test_sklearn(rng):
         sklearn.score_func(k=400)(X, y)
 
 
+def test_sklearn_takes_few_integers_as_classes(rng):
+    X = rng.normal(size=(300, 2))
+    classes, prices = np.array([3, 0, 4, 1, 2])[pd.qcut(X[:, 0], 5).codes], (1000 * X[:, 0]).astype(int)
+
+    def scores(y, **options):
+        return sklearn.score_func(random_seed=0, n_shuffle=1, **options)(X, y)[0].tolist()
+
+    assert scores(classes) == scores(classes, categorical="y") != scores(classes * 1.0)
+    assert scores(prices) == scores(prices * 1.0)
+
+
+def test_sklearn_on_hashed_features(rng):
+    from sklearn.feature_selection import SelectKBest
+
+    values, places = rng.normal(size=(100, 3)), [5, 77_777, 2**18 - 1]
+    X = sparse.csr_array((values.ravel(), np.tile(places, 100), np.arange(0, 301, 3)), (100, 2**18))
+    selector = SelectKBest(sklearn.score_func(random_seed=0), k=1).fit(X, values[:, 1] > 0)
+    assert selector.get_support(True).tolist() == [77_777]
+    assert (selector.scores_[0], selector.pvalues_[0]) == (0, 1)
+
+
 @pytest.fixture
 def series(rng):
     """0 drives 1 a step later, through a square; 2 is on its own."""
@@ -113,6 +149,8 @@ def test_tigramite_searches(series):
     assert links(LPCMCI(DataFrame(series), CMIknn()).run_lpcmci(tau_max=1, pc_alpha=LEVEL)["graph"]) == {(0, 1, 1)}
     for search in (pcmci.run_pcmci, pcmci.run_pcmciplus):
         assert (0, 1, 1) in links(search(tau_max=1, pc_alpha=None)["graph"])
+    chosen = PCMCI(DataFrame(series), CMIknn(sig_samples=500))
+    assert (0, 1, 1) in links(chosen.run_pcmciplus(tau_max=1, pc_alpha=None)["graph"])
     values = pcmci.get_lagged_dependencies(tau_max=1, val_only=True)["val_matrix"]
     assert values[0, 1, 1] == cmi(series[1:-1, 0], series[2:, 1], k=0.2)
     bootstrap = pcmci.run_bootstrap_of("run_pcmci", {"tau_max": 1, "pc_alpha": 0.05}, boot_samples=3, seed=0)
@@ -140,14 +178,14 @@ def test_tigramite_frames(series):
     series[:, 0] = series[:, 0].round().clip(-1, 1)
     discrete = cmi(x[:, 0], y, k=0.2, categorical="x", random_seed=42)
     assert value(DataFrame(series, data_type=np.tile([1, 0, 0], (300, 1)))) == discrete
-    assert CMIknn().run_test_raw(x[:, :1], y[:, None], x_type=np.ones((298, 1)))[0] == discrete
+    for flags in (np.ones((298, 1)), np.ones(298), [1], np.ones((298, 2))):
+        assert CMIknn().run_test_raw(x[:, :1], y[:, None], x_type=flags)[0] == discrete
+    test = PCMCI(DataFrame(series), CMIknn()).cond_ind_test
+    with pytest.raises(InputError, match="data_type"):
+        test.get_measure([(0, -1)], [(1, 0)], tau_max=1, data_type=np.ones((300, 3)))
 
 
 def test_tigramite_arguments():
-    import inspect
-
-    from tigramite.independence_tests import cmiknn, independence_tests_base
-
     ours = inspect.signature(CMIknn).parameters
     stock = {
         **inspect.signature(independence_tests_base.CondIndTest).parameters,
@@ -157,8 +195,97 @@ def test_tigramite_arguments():
     for name, value in [
         ("null_fit", "gamma"),
         ("confidence", "bootstrap"),
-        ("transform", False),
+        ("transform", "rnak"),
+        ("fixed_thres", 0.1),
+        ("mask_type", 1),
+        ("model_selection_folds", 5),
         ("significance", "analytic"),
     ]:
         with pytest.raises(InputError, match=name):
             CMIknn(**{name: value})
+        test = CMIknn()
+        setattr(test, name, value)
+        with pytest.raises(InputError, match=name):
+            test.run_test_raw(np.arange(9), np.arange(9))
+
+
+def test_tigramite_methods_take_the_stock_arguments():
+    for name, method in inspect.getmembers(CMIknn, inspect.isfunction):
+        if not name.startswith("_"):
+            ours, stock = (inspect.signature(f).parameters.values() for f in (method, getattr(cmiknn.CMIknn, name)))
+            assert [(p.name, p.default) for p in ours] == [(p.name, p.default) for p in stock]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"knn": 7}, {"sig_samples": 30}, {"shuffle_neighbors": 20}, {"transform": None}, {"sig_blocklength": 40}],
+    ids=str,
+)
+def test_tigramite_attributes_can_be_set_later(series, setting):
+    def whole(test):
+        array, roles = np.array([series[:, 0], series[:, 2], series[:, 1]]), [0, 1, 2]
+        value = test.get_dependence_measure(array, roles)
+        return value, *test.get_shuffle_significance(array, roles, value, return_null_dist=True)[1]
+
+    fixed = {"sig_blocklength": 1, "stop_after": None}
+    test = CMIknn(**fixed)
+    before = whole(test)
+    vars(test).update(setting)
+    assert whole(test) == whole(CMIknn(**fixed | setting)) != before
+
+
+def test_tigramite_estimates_equal_the_stock_ones(series, capsys):
+    array, roles = ((series - series.mean(0)) / series.std(0)).T, np.arange(3)
+    for transform in ("standardize", None, False):
+        ours, stock = (make(transform=transform, fixed_thres=None) for make in (CMIknn, cmiknn.CMIknn))
+        expected = pytest.approx(stock.get_dependence_measure(array.copy(), roles), abs=1e-4)
+        assert ours.get_dependence_measure(array, roles) == expected
+        assert ours.get_dependence_measure_raw(*array[:, :, None]) == expected
+    with pytest.raises(InputError, match="a row for each variable"):
+        ours.get_dependence_measure(series, roles)
+    CMIknn(knn=7).print_info()
+    assert "knn = 7" in capsys.readouterr().out
+
+
+def test_tigramite_a_mask_type_needs_a_mask(series):
+    with pytest.raises(InputError, match="has no mask"):
+        PCMCI(DataFrame(series), CMIknn(mask_type="y"))
+    test = PCMCI(DataFrame(series), CMIknn()).cond_ind_test
+    test.set_mask_type("y")
+    with pytest.raises(InputError, match="has no mask"):
+        test.run_test([(0, 0)], [(1, 0)])
+
+
+def test_tigramite_prediction(series):
+    from sklearn.linear_model import LinearRegression
+    from tigramite.models import Prediction
+
+    model = Prediction(DataFrame(series), range(250), range(250, 300), LinearRegression(), CMIknn())
+    assert (0, -1) in model.get_predictors([1], tau_max=1, pc_alpha=0.05)[1]
+
+
+@pytest.mark.parametrize("augmented", [False, True])
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_tigramite_pairwise_test_with_mixed_flags(rng, order, augmented):
+    from tigramite.independence_tests.pairwise_CI import PairwiseMultCI
+
+    x = np.column_stack([rng.integers(3, size=300), rng.normal(size=300)])
+    y, z = x[:, 1:] + 0.5 * rng.normal(size=(300, 1)), rng.integers(2, size=(300, 1)) * 1.0
+    flags = {"x_type": np.tile([1, 0], (300, 1))[:, order], "y_type": np.zeros((300, 1)), "z_type": np.ones((300, 1))}
+    test = PairwiseMultCI(learn_augmented_cond_sets=augmented, cond_ind_test=CMIknn())
+    assert test.run_test_raw(x[:, order], y, z, **flags)[1] < 0.01
+
+
+def test_tigramite_joint_search_with_a_coded_data_set(rng):
+    from tigramite.jpcmciplus import JPCMCIplus
+
+    def data_set(code, level):
+        return np.column_stack([level + rng.normal(size=(60, 2)), np.full(60, code)])
+
+    data = {code: data_set(code, level) for code, level in enumerate([0, 4, -2, 2, -4])}
+    flags = {code: np.tile([0, 0, 1], (60, 1)) for code in data}
+    frame = DataFrame(data, data_type=flags, analysis_mode="multiple")
+    kinds = {0: "system", 1: "system", 2: "space_dummy"}
+    search = JPCMCIplus(dataframe=frame, cond_ind_test=CMIknn(), node_classification=kinds)
+    graph = search.run_jpcmciplus(tau_max=1, pc_alpha=LEVEL)["graph"]
+    assert skeleton(graph[:, :, 0] != "") == {(0, 2), (1, 2)}

@@ -13,11 +13,29 @@ NAME = "cmitest"
 
 
 def register(name: str = NAME, **options: Any) -> str:
-    """Make the test known to causal-learn, and return its name.
+    """Make the test known to causal-learn.
 
-    The options are `CMITest`'s, with k = 0.05 by default and `categorical` as column numbers.
-    causal-learn does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
-    Keywords given to `pc` and its like reach the test as well, and win over these.
+    Parameters
+    ----------
+    name
+        What to call it. Registering a name again replaces its options.
+    **options
+        The options of [`CMITest`][cmitest.CMITest], with k = 0.05 by default and `categorical` as column numbers.
+        causal-learn does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
+        Keywords given to `pc` and its like reach the test as well, and win over these.
+
+    Returns
+    -------
+    str
+        The name, which a search takes as its test.
+
+    Examples
+    --------
+    >>> from causallearn.search.ConstraintBased.PC import pc
+    >>> a, noise = np.random.default_rng(0).normal(size=(2, 300))
+    >>> found = pc(np.column_stack([a, a**2 + noise]), 0.01, register(random_seed=0), show_progress=False)
+    >>> print(*found.G.get_graph_edges())
+    X1 --- X2
     """
     from causallearn.utils.cit import CIT_Base, register_ci_test
 

@@ -9,14 +9,34 @@ from cmitest.adapters._asker import SEARCH_K, Asker
 
 
 def independence_test(*, alpha: float | None = None, **options: Any) -> "IndependenceTest":
-    """A function of `(X, Y)` or `(X, Y, Z)` that gives the p-value. The options are `CMITest`'s, with k = 0.05.
+    """Make the function that DoWhy takes as `independence_test` and as `conditional_independence_test`.
 
-    DoWhy does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
+    Parameters
+    ----------
+    alpha
+        The level, if it is below 0.002. DoWhy does not tell it to a test.
+    **options
+        The options of [`CMITest`][cmitest.CMITest], with k = 0.05 by default.
+
+    Returns
+    -------
+    IndependenceTest
+        A function of the arrays `(X, Y)` or `(X, Y, Z)` that gives the p-value.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 300))
+    >>> test = independence_test(random_seed=0)
+    >>> test(x, x**2 + z + noise, z) < 0.01
+    True
     """
     return IndependenceTest(Asker({"k": SEARCH_K, **options}), alpha)
 
 
 class IndependenceTest:
+    """What `independence_test` returns."""
+
     def __init__(self, asker: Asker, level: float | None) -> None:
         asker.options_for(level)
         self._asker, self._level = asker, level

@@ -8,22 +8,48 @@ from numpy.typing import ArrayLike
 from cmitest._api import Question, column_numbers, fields_of_arrays, read_field
 from cmitest._api.many import answer_all
 from cmitest._core import InputError
+from cmitest._core.options import MAX_SHUFFLES
 from cmitest.adapters._asker import Asker
 
 CHUNK = 1000  # features that are dense in memory at a time
+FEW_CLASSES = 20  # changes answers: so many distinct integers can be class labels on any number of rows
 
 
-def score_func(*, alpha: float = 0.05, **options: Any) -> "ScoreFunction":
-    """A function of `(X, y)` that gives each feature's statistic and p-value.
+def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction":
+    """Make the function that scikit-learn's univariate selectors take as `score_func`.
 
-    The options are `CMITest`'s; `categorical` lists feature numbers, and "y" for class labels.
-    Unless `n_shuffle` is set, there are enough for a lone feature to pass a false discovery rate of `alpha`.
+    Text, bools and integers with few distinct values in `y` are class labels. To have such integers
+    taken as numbers, pass them as floats.
+
+    Parameters
+    ----------
+    alpha
+        Unless `n_shuffle` is set, there are enough shuffles for a lone feature to pass this false discovery rate.
+        None means 0.05, where that is within reach.
+    **options
+        The options of [`CMITest`][cmitest.CMITest]. `categorical` lists feature numbers, and "y" to have any
+        target taken as class labels.
+
+    Returns
+    -------
+    ScoreFunction
+        A function of `(X, y)` that gives an array of the features' statistics and one of their p-values.
+
+    Examples
+    --------
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> X = np.random.default_rng(0).normal(size=(300, 5))
+    >>> y = (abs(X[:, 3]) > 1).astype(int)
+    >>> SelectKBest(score_func(random_seed=0), k=1).fit(X, y).get_support(indices=True)
+    array([3])
     """
     return ScoreFunction(Asker(options), alpha)
 
 
 class ScoreFunction:
-    def __init__(self, asker: Asker, level: float) -> None:
+    """What `score_func` returns."""
+
+    def __init__(self, asker: Asker, level: float | None) -> None:
         asker.options_for(level)
         self._asker, self._level = asker, level
 
@@ -38,15 +64,25 @@ class ScoreFunction:
         width = X.shape[1]
         named = [] if tester.categorical is None else np.ravel(np.array(tester.categorical, object)).tolist()
         categorical = set(column_numbers([name for name in named if name != "y"], width))
-        target = fields_of_arrays(np.zeros(X.shape[0]), y, None, "y" if "y" in named else None).y
-        options = asker.options_for(None if asker.shuffles_chosen else self._level / width)
-        rows = []
-        for first in range(0, width, CHUNK):
-            part = X[:, first : first + CHUNK]
-            columns = enumerate((part.toarray() if sparse else part).T, first)
+        target = fields_of_arrays(np.zeros(X.shape[0]), y, None, "y" if "y" in named or _are_classes(y) else None).y
+        level = (self._level or 0.05) / max(width, 1)
+        needless = self._level is None and level < 2 / MAX_SHUFFLES  # SelectKBest has no level to miss
+        options = asker.options_for(None if asker.shuffles_chosen or needless else level)
+        statistics, pvalues = np.zeros(width), np.ones(width)
+        used = np.flatnonzero(np.diff(X.indptr)) if sparse else np.arange(width)  # most hashed features are empty
+        for first in range(0, len(used), CHUNK):
+            numbers = used[first : first + CHUNK].tolist()
+            part = X[:, numbers]
+            columns = zip(numbers, (part.toarray() if sparse else part).T, strict=True)
             questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
-            rows += answer_all(questions, asker.context(options), either_way=True)
-        for row in rows:
-            if row.error:
-                raise row.error
-        return np.array([row.statistic for row in rows]), np.array([row.pvalue for row in rows])
+            for i, row in zip(numbers, answer_all(questions, asker.context(options), either_way=True), strict=True):
+                if row.error:
+                    raise row.error
+                statistics[i], pvalues[i] = row.statistic, row.pvalue
+        return statistics, pvalues
+
+
+def _are_classes(y: ArrayLike) -> bool:
+    """Whether a target is integers with so few values that they look like labels, not like counts or prices."""
+    y = np.asarray(y)
+    return y.dtype.kind in "iu" and len(np.unique(y)) <= min(max(FEW_CLASSES, y.size**0.5), y.size / 2)

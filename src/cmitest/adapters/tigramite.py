@@ -1,6 +1,6 @@
 """For tigramite's PCMCI, PCMCI+, LPCMCI and bootstrap: a stand-in for its `CMIknn`.
 
-It only answers the calls that those algorithms make, and shares no code with tigramite.
+It answers the same calls, and shares no code with tigramite.
 """
 
 from dataclasses import replace
@@ -9,15 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cmitest._api import Field, Question, fields_of_arrays, read_field
+from cmitest._api import Field, Question
 from cmitest._core import InputError
-from cmitest._core.options import check_choice, check_count
+from cmitest._core.options import check_choice, check_count, definite_seed
 from cmitest._core.procedure import measure
+from cmitest._core.result import CMIResult
 from cmitest.adapters._asker import Asker
+from cmitest.adapters._tigramite_arrays import raw_question, stacked_question
 
 Nodes = list[tuple[int, int]]  # (variable, -lag)
 
 SELECTION_K = 10  # few enough neighbours to estimate, not merely to test
+
+# The attributes that a user may set at any time, and those of which only one value is supported.
+_SETTINGS = ["knn", "shuffle_neighbors", "significance", "transform", "workers", "permute"]
+_SETTINGS += ["mask_type", "sig_samples", "sig_blocklength"]
+_FIXED = {"model_selection_folds": 3, "null_fit": None, "confidence": None, "recycle_residuals": None}
 
 
 class _Default(int):
@@ -28,23 +35,60 @@ _SIG_SAMPLES = _Default(500)
 
 
 class CMIknn:
-    """Takes the stock class's arguments, and `CMITest`'s options beside them.
+    """The test, with the arguments and methods of tigramite's class of this name.
 
-    Unless `sig_samples` is set, it is raised to what the level needs. Where both variables are
-    autocorrelated given the conditions, blocks are shuffled: of `sig_blocklength`, or of a fitted length.
+    The arguments other than `seed` and `**options` are also attributes, which may be set between tests.
+
+    Parameters
+    ----------
+    knn
+        Neighbours in the estimate: a fraction of the rows if below 1, otherwise a count.
+    shuffle_neighbors
+        The rows, itself included, among which a row takes its shuffled value.
+    significance
+        "shuffle_test", or "fixed_thres" to compare the estimate with the threshold given in place of a level.
+    transform
+        "ranks", "uniform" or "standardize". None and False, which turn ranks off, mean "standardize".
+    workers
+        Threads. -1 is all cores.
+    model_selection_folds, null_fit, fixed_thres, confidence, recycle_residuals
+        Only their defaults are supported.
+    permute
+        "X" or "Y": the side to shuffle, where the data does not decide it.
+    seed
+        Makes the answers repeatable.
+    mask_type
+        The roles to which the frame's mask applies, such as "y" or "xyz". None ignores the mask.
+    sig_samples
+        Surrogates. Unless it is set, it rises to what the level needs.
+    sig_blocklength
+        The length of the blocks in which autocorrelated series are shuffled. None fits it.
+    verbosity
+        Above 0, the settings are printed.
+    **options
+        Further options of [`CMITest`][cmitest.CMITest]. Categories come from the frame's `data_type`.
+
+    Examples
+    --------
+    >>> from tigramite.data_processing import DataFrame
+    >>> from tigramite.pcmci import PCMCI
+    >>> series = np.random.default_rng(0).normal(size=(300, 2))
+    >>> series[1:, 1] += series[:-1, 0] ** 2
+    >>> results = PCMCI(DataFrame(series), CMIknn()).run_pcmci(tau_max=1, pc_alpha=0.05)
+    >>> print(results["graph"][0, 1, 1])
+    -->
     """
 
     measure = "cmi_knn"
     two_sided = False
-    recycle_residuals = False
-    confidence = None
+    residual_based = False
 
     def __init__(
         self,
         knn: float = 0.2,
         shuffle_neighbors: int = 5,
         significance: str = "shuffle_test",
-        transform: str = "ranks",
+        transform: str | bool | None = "ranks",
         workers: int = -1,
         model_selection_folds: int = 3,
         null_fit: None = None,
@@ -52,6 +96,7 @@ class CMIknn:
         *,
         seed: Any = 42,
         mask_type: str | None = None,
+        fixed_thres: None = None,
         sig_samples: int = _SIG_SAMPLES,
         sig_blocklength: int | None = None,
         confidence: None = None,
@@ -59,38 +104,37 @@ class CMIknn:
         verbosity: int = 0,
         **options: Any,
     ) -> None:
-        unsupported = {
-            "model_selection_folds": model_selection_folds != 3,
-            "null_fit": null_fit,
-            "confidence": confidence,
-            "recycle_residuals": recycle_residuals,
-        }
-        for name in filter(unsupported.get, unsupported):
-            raise InputError(f"The argument {name!r} is not supported. Leave it at its default.")
-        check_choice("significance", significance, ("shuffle_test", "fixed_thres"))
-        check_choice("permute", permute, ("X", "Y"))
         if "categorical" in options:
             raise InputError(
                 "The argument 'categorical' is not supported here. Set data_type on tigramite's DataFrame."
             )
-        stock = {"k": knn, "n_shuffle_nbrs": shuffle_neighbors, "n_jobs": workers, "random_seed": seed}
-        stock |= {"transform": "rank" if transform == "ranks" else transform, "shuffle": "blocks"}
-        if not isinstance(sig_samples, _Default):
-            stock["n_shuffle"] = sig_samples
-        self._asker = Asker(stock | options, int(_SIG_SAMPLES))
-        if sig_blocklength is not None:
-            check_count("sig_blocklength", sig_blocklength, 1)
-            self._asker.options = replace(self._asker.options, block_length=sig_blocklength)
-        self.significance, self.permute, self.verbosity = significance, permute, verbosity
+        self.knn = options.pop("k", knn)
+        self.shuffle_neighbors = options.pop("n_shuffle_nbrs", shuffle_neighbors)
+        self.workers = options.pop("n_jobs", workers)
+        self.sig_samples = options.pop("n_shuffle", sig_samples)
+        self.significance, self.transform, self.permute = significance, transform, permute
+        self.mask_type, self.sig_blocklength, self.verbosity = mask_type, sig_blocklength, verbosity
+        self.model_selection_folds, self.null_fit, self.fixed_thres = model_selection_folds, null_fit, fixed_thres
+        self.confidence, self.recycle_residuals = confidence, recycle_residuals
         self.dataframe: Any = None
-        self.set_mask_type(mask_type)
+        self._options = {"shuffle": "blocks", **options, "random_seed": definite_seed(options.get("random_seed", seed))}
+        self._built: tuple[str, Asker] | None = None
+        self._asker()  # a bad argument fails here, not mid-search
+        if verbosity > 0:
+            self.print_info()
+
+    def print_info(self) -> None:
+        """Print the settings."""
+        print(f"cmitest's {self.measure}", *(f"  {name} = {getattr(self, name)}" for name in _SETTINGS), sep="\n")
 
     def set_dataframe(self, dataframe: Any) -> None:
+        """Take the tigramite `DataFrame` that nodes refer to. The searches call this themselves."""
         self.dataframe = dataframe
+        self._check_mask()
 
     def set_mask_type(self, mask_type: str | None) -> None:
-        if mask_type is not None and not (mask_type and set(mask_type) <= set("xyz")):
-            raise InputError(f"mask_type must be None or made of the letters x, y and z; got {mask_type!r}.")
+        """Choose the roles to which the frame's mask applies."""
+        _check_mask_type(mask_type)
         self.mask_type = mask_type
 
     def run_test(
@@ -102,7 +146,22 @@ class CMIknn:
         cut_off: str = "2xtau_max",
         alpha_or_thres: float | None = None,
     ) -> tuple[Any, ...]:
-        """The value and the p-value; and, given a level or threshold, whether X and Y are dependent."""
+        """Test nodes of the frame.
+
+        Parameters
+        ----------
+        X, Y, Z
+            Lists of `(variable, -lag)`.
+        tau_max, cut_off
+            Which of the first time steps are left out, as in the frame's `construct_array`.
+        alpha_or_thres
+            The level, or the threshold under `significance="fixed_thres"`.
+
+        Returns
+        -------
+        tuple
+            The estimate and the p-value; and, given `alpha_or_thres`, whether X and Y are dependent.
+        """
         simultaneous = not any(lag for _, lag in (*X, *Y))  # only then can the mirror image be asked
         return self._decide(self._question(X, Y, Z, tau_max, cut_off), alpha_or_thres, simultaneous)
 
@@ -116,20 +175,41 @@ class CMIknn:
         z_type: Any = None,
         alpha_or_thres: float | None = None,
     ) -> tuple[Any, ...]:
-        """As `run_test`, on arrays whose rows are samples."""
-        flags = {"x": x_type, "y": y_type, "z": z_type}
-        discrete = [
-            f"{role}[{i}]"
-            for role, flag in flags.items()
-            if flag is not None
-            for i in np.flatnonzero(np.all(flag, axis=0))
-        ]
-        return self._decide(fields_of_arrays(x, y, z, discrete), alpha_or_thres, True)
+        """As `run_test`, on arrays whose rows are samples. The types have the same shapes, with 1 for discrete."""
+        return self._decide(raw_question((x, y, z), (x_type, y_type, z_type)), alpha_or_thres, True)
 
-    def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0) -> float:
+    def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Any = None) -> float:
+        """The estimate alone, for nodes of the frame."""
+        if data_type is not None:
+            raise InputError("The argument 'data_type' is not supported here. Set it on tigramite's DataFrame.")
         return self._measure(self._question(X, Y, Z, tau_max))
 
-    def get_confidence(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0) -> None:
+    def get_dependence_measure(self, array: ArrayLike, xyz: ArrayLike, data_type: Any = None) -> float:
+        """The estimate alone, for an array whose rows `xyz` marks as variables of X (0), Y (1) and Z (2)."""
+        return self._measure(stacked_question(array, xyz, data_type))
+
+    def get_dependence_measure_raw(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        z: ArrayLike | None = None,
+        x_type: Any = None,
+        y_type: Any = None,
+        z_type: Any = None,
+    ) -> float:
+        """The estimate alone, for the arguments of `run_test_raw`."""
+        return self._measure(raw_question((x, y, z), (x_type, y_type, z_type)))
+
+    def get_shuffle_significance(
+        self, array: ArrayLike, xyz: ArrayLike, value: float, return_null_dist: bool = False, data_type: Any = None
+    ) -> float | tuple[float, np.ndarray]:
+        """The p-value for the arguments of `get_dependence_measure`. It follows from the array, not from `value`."""
+        result = self._test(stacked_question(array, xyz, data_type), None, True)
+        return (result.pvalue, result.null_distribution) if return_null_dist else result.pvalue
+
+    def get_confidence(
+        self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Any = None
+    ) -> None:
         return None
 
     def get_model_selection_criterion(self, j: int, parents: Nodes, tau_max: int = 0) -> float:
@@ -141,22 +221,59 @@ class CMIknn:
         k = min(SELECTION_K, len(question.y[0].values) - 1)
         return -self._measure(Question(question.z, question.y, ()), k=k)
 
+    def _asker(self) -> Asker:
+        """The asker for the attributes as they stand. It is kept, with its cache, until one of them changes."""
+        for name, supported in _FIXED.items():
+            if (getattr(self, name) or None) != supported:
+                raise InputError(f"The argument {name!r} is not supported. Leave it at its default.")
+        if self.fixed_thres is not None:
+            raise InputError("fixed_thres must be None. Pass the threshold as pc_alpha or alpha_level.")
+        settings = repr([type(self.sig_samples), *(getattr(self, name) for name in _SETTINGS)])
+        if self._built is None or self._built[0] != settings:
+            self._built = settings, self._new_asker()
+        return self._built[1]
+
+    def _new_asker(self) -> Asker:
+        check_choice("significance", self.significance, ("shuffle_test", "fixed_thres"))
+        check_choice("permute", self.permute, ("X", "Y"))
+        _check_mask_type(self.mask_type)
+        options = {"k": self.knn, "n_shuffle_nbrs": self.shuffle_neighbors, "n_jobs": self.workers, **self._options}
+        options["transform"] = "rank" if self.transform == "ranks" else self.transform or "standardize"
+        if not isinstance(self.sig_samples, _Default):
+            options["n_shuffle"] = self.sig_samples
+        asker = Asker(options, int(_SIG_SAMPLES))
+        if self.sig_blocklength is not None:
+            check_count("sig_blocklength", self.sig_blocklength, 1)
+            asker.options = replace(asker.options, block_length=self.sig_blocklength)
+        return asker
+
+    def _check_mask(self) -> None:
+        if self.mask_type is not None and self.dataframe.mask is None:
+            raise InputError(
+                f"mask_type is {self.mask_type!r}, but the DataFrame has no mask. Give it one, or leave mask_type out."
+            )
+
     def _question(
         self, X: Nodes, Y: Nodes, Z: Nodes | None, tau_max: int, cut_off: str = "2xtau_max"
     ) -> Question[Field]:
         if self.dataframe is None:
             raise InputError("There is no data yet. Pass the test to PCMCI, or call set_dataframe.")
+        self._check_mask()
         array, roles, nodes, flags = self.dataframe.construct_array(
             X, Y, Z or [], tau_max, mask_type=self.mask_type, cut_off=cut_off, return_cleaned_xyz=True
         )
-        fields: tuple[list[Field], ...] = ([], [], [])
-        for i, node in enumerate(node for role in nodes for node in role):
-            fields[roles[i]].append(read_field(node, array[i], flags is not None and bool(flags[i].all())))
-        return Question(*map(tuple, fields))
+        return stacked_question(array, roles, flags, (node for role in nodes for node in role))
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
-        asker = self._asker
+        asker = self._asker()
         return measure(question, asker.context(replace(asker.options, **changes)))
+
+    def _test(self, question: Question[Field], level: float | None, either_way: bool) -> CMIResult:
+        if self.permute == "Y":
+            question = Question(question.y, question.x, question.z)
+        asker = self._asker()
+        # pc_alpha=None tries levels that the user never chose, so one that sig_samples cannot reach is no error.
+        return asker.ask(question, None if asker.shuffles_chosen else level, either_way)
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":
@@ -164,7 +281,10 @@ class CMIknn:
                 raise InputError("significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level.")
             value = self._measure(question)
             return value, float(value < level), bool(value >= level)
-        if self.permute == "Y":
-            question = Question(question.y, question.x, question.z)
-        value, pvalue = self._asker.ask(question, level, either_way)
+        value, pvalue = self._test(question, level, either_way)
         return (value, pvalue) if level is None else (value, pvalue, bool(pvalue <= level))
+
+
+def _check_mask_type(mask_type: Any) -> None:
+    if mask_type is not None and not (isinstance(mask_type, str | list | tuple) and set(mask_type) <= set("xyz")):
+        raise InputError(f"mask_type must be None or made of the letters x, y and z; got {mask_type!r}.")
