@@ -31,7 +31,9 @@ def register(name: str = NAME, **options: Any) -> str:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from causallearn.search.ConstraintBased.PC import pc
+    >>> from cmitest.adapters.causal_learn import register
     >>> a, noise = np.random.default_rng(0).normal(size=(2, 300))
     >>> found = pc(np.column_stack([a, a**2 + noise]), 0.01, register(random_seed=0), show_progress=False)
     >>> print(*found.G.get_graph_edges())

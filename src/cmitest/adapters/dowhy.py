@@ -26,6 +26,7 @@ def independence_test(*, alpha: float | None = None, **options: Any) -> "Indepen
     Examples
     --------
     >>> import numpy as np
+    >>> from cmitest.adapters.dowhy import independence_test
     >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 300))
     >>> test = independence_test(random_seed=0)
     >>> test(x, x**2 + z + noise, z) < 0.01

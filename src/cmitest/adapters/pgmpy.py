@@ -28,7 +28,9 @@ def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":
     Examples
     --------
     >>> import numpy as np
+    >>> import pandas as pd
     >>> from pgmpy.causal_discovery import PC
+    >>> from cmitest.adapters.pgmpy import ci_test
     >>> a, noise = np.random.default_rng(0).normal(size=(2, 300))
     >>> df = pd.DataFrame({"a": a, "b": a**2 + noise})
     >>> search = PC(ci_test=ci_test(df, random_seed=0), show_progress=False).fit(df)
@@ -65,8 +67,10 @@ class CITest:
 
         Parameters
         ----------
-        X, Y, Z
-            Two column labels, and a list of them.
+        X, Y
+            A column label.
+        Z
+            The labels of the conditions.
         significance_level
             The level.
         data

@@ -37,7 +37,9 @@ def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction"
 
     Examples
     --------
+    >>> import numpy as np
     >>> from sklearn.feature_selection import SelectKBest
+    >>> from cmitest.adapters.sklearn import score_func
     >>> X = np.random.default_rng(0).normal(size=(300, 5))
     >>> y = (abs(X[:, 3]) > 1).astype(int)
     >>> SelectKBest(score_func(random_seed=0), k=1).fit(X, y).get_support(indices=True)

@@ -38,6 +38,7 @@ class CMIknn:
     """The test, with the arguments and methods of tigramite's class of this name.
 
     The arguments other than `seed` and `**options` are also attributes, which may be set between tests.
+    `model_selection_folds`, `null_fit`, `fixed_thres`, `confidence` and `recycle_residuals` take only their defaults.
 
     Parameters
     ----------
@@ -51,8 +52,6 @@ class CMIknn:
         "ranks", "uniform" or "standardize". None and False, which turn ranks off, mean "standardize".
     workers
         Threads. -1 is all cores.
-    model_selection_folds, null_fit, fixed_thres, confidence, recycle_residuals
-        Only their defaults are supported.
     permute
         "X" or "Y": the side to shuffle, where the data does not decide it.
     seed
@@ -60,7 +59,7 @@ class CMIknn:
     mask_type
         The roles to which the frame's mask applies, such as "y" or "xyz". None ignores the mask.
     sig_samples
-        Surrogates. Unless it is set, it rises to what the level needs.
+        Surrogates. Unless it is set, it is 500 or what the level needs.
     sig_blocklength
         The length of the blocks in which autocorrelated series are shuffled. None fits it.
     verbosity
@@ -70,8 +69,10 @@ class CMIknn:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from tigramite.data_processing import DataFrame
     >>> from tigramite.pcmci import PCMCI
+    >>> from cmitest.adapters.tigramite import CMIknn
     >>> series = np.random.default_rng(0).normal(size=(300, 2))
     >>> series[1:, 1] += series[:-1, 0] ** 2
     >>> results = PCMCI(DataFrame(series), CMIknn()).run_pcmci(tau_max=1, pc_alpha=0.05)
@@ -150,9 +151,13 @@ class CMIknn:
 
         Parameters
         ----------
-        X, Y, Z
-            Lists of `(variable, -lag)`.
-        tau_max, cut_off
+        X, Y
+            A list of `(variable, -lag)`.
+        Z
+            The conditions, in the same form.
+        tau_max
+            The largest lag of the search.
+        cut_off
             Which of the first time steps are left out, as in the frame's `construct_array`.
         alpha_or_thres
             The level, or the threshold under `significance="fixed_thres"`.
