@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs oldest
 
 demo: .venv/base
 	$(BIN)/cmitest examples/garden.csv -x sunshine -y growth --seed 0
@@ -15,6 +15,20 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+docs: .venv/dev
+	$(BIN)/mkdocs build --strict
+
+# The quick tests that need no host, on the lowest versions that pyproject.toml allows.
+OLDEST := .venv/oldest
+OLDEST_TESTS := $(addprefix tests/test_,cli.py estimate.py inputs.py kernel_cache.py plots.py timeseries.py)
+
+oldest: .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) pytest hypothesis
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
+		--requirements pyproject.toml --extra files --extra plot --editable .
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/python -m pytest -q $(OLDEST_TESTS)
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv
