@@ -6,9 +6,10 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
-from cmitest import CMITest, InputError, cmi, cmi_test
+from cmitest import CMITest, InputError, cmi, cmi_test, transfer_entropy
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -62,6 +63,13 @@ def test_order_within_a_role_does_not_matter(df, transform):
         lambda s: pd.to_datetime(s, unit="D", utc=True),
         lambda s: pd.to_timedelta(s, unit="s"),
         lambda s: s.map(lambda days: datetime.date(2000, 1, 1) + datetime.timedelta(days)),
+        lambda s: s.map(lambda days: datetime.date(9999, 12, 31) - datetime.timedelta(int(s.max()) - days)),
+        lambda s: s.map(lambda days: datetime.datetime(1500, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(days)),
+        lambda s: pd.Series(np.datetime64("9000-01-01", "s") + 86400 * s.to_numpy()),
+        lambda s: pd.to_datetime(s, unit="D").astype("date32[pyarrow]"),
+        lambda s: pd.to_datetime(s, unit="D").dt.to_period("D"),
+        lambda s: pd.to_datetime(s, unit="D").dt.to_period("D").astype(object),
+        lambda s: pd.to_datetime(s + 100, unit="m").dt.time,
         lambda s: pd.Categorical(s, ordered=True),
     ],
 )
@@ -132,6 +140,95 @@ def test_missing_values(df, dtype):
     assert CMITest(nan_policy="omit").test(df, "x", "y", "z").n_samples == 180
 
 
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda days: days.dt.to_period("D"),
+        lambda days: days.dt.date,
+        lambda days: days.dt.time,
+        lambda days: days.dt.tz_localize("Asia/Tokyo"),
+        lambda days: days.astype("timestamp[s][pyarrow]"),
+        lambda days: days - days.min(),
+    ],
+)
+def test_missing_times(df, convert):
+    steps = (10 * df.z).round().add(100).mask(df.index % 10 == 0)
+    times = convert(pd.to_datetime(steps * 86401, unit="s"))
+    assert ask(df.assign(z=times), nan_policy="omit") == ask(df.assign(z=steps), nan_policy="omit")
+
+
+@pytest.mark.parametrize("dtype", ["U", "S", object])
+@pytest.mark.parametrize("shape", [(200,), (200, 1)])
+def test_masked_text_is_missing(df, dtype, shape):
+    words, hidden = np.where(df.z > 0, "high", "low").astype(dtype), (df.u > 1).to_numpy()
+    masked = cmi_test(df.x, df.y, np.ma.array(words, mask=hidden).reshape(shape), nan_policy="omit", random_seed=1)
+    assert masked == cmi_test(df.x[~hidden], df.y[~hidden], words[~hidden], random_seed=1)
+    assert masked.n_samples == (~hidden).sum()
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda s: s,
+        lambda s: s.astype("Int64"),
+        lambda s: s.astype("Int64") > 0,
+        lambda s: s.map("level {}".format, na_action="ignore"),
+        lambda s: s.map(str, na_action="ignore").astype("category"),
+        lambda s: pd.to_datetime(s, unit="D"),
+        lambda s: pd.to_datetime(s, unit="D").dt.date,
+        lambda s: pd.to_timedelta(s, unit="s"),
+    ],
+)
+def test_polars(df, convert):
+    df = df.assign(z=convert((5 * df.z).round().add(0.0).mask(df.index % 10 == 0)))
+    other, options = pl.from_pandas(df).with_columns(unused=pl.lit([1, 2])), {"nan_policy": "omit", "random_seed": 1}
+    expected = ask(df, z=["z", "u"], nan_policy="omit")
+    assert ask(other, z=["z", "u"], nan_policy="omit") == expected
+    assert cmi_test(other["x"], other["y"], other["z", "u"], **options) == expected[:2]
+    assert CMITest(**options).test_many(other, [("x", "y", ["z", "u"])]).n_samples[0] == 180
+
+
+def test_polars_that_cannot_be_read(df):
+    with pytest.raises(InputError, match=r"got polars.LazyFrame. Call its collect"):
+        ask(pl.from_pandas(df).lazy())
+    with pytest.raises(InputError, match="'z' holds lists"):
+        ask(pl.from_pandas(df).with_columns(z=pl.struct("u", "w")))
+
+
+@pytest.mark.parametrize("call", [cmi_test, cmi, transfer_entropy])
+@pytest.mark.parametrize(
+    "index",
+    [
+        range(200),
+        pd.date_range("2020", periods=200),
+        np.arange(200) // 4,
+        pd.MultiIndex.from_product([list("ab"), range(100)]),
+    ],
+)
+def test_the_same_labels_in_another_order_are_refused(df, call, index):
+    df = df.set_axis(index)
+    other = df.sort_values("u")
+    for arrays in [(df.x, other.y), (df.x, df.y, other[["z"]]), (df.x.to_numpy(), df[["y"]], other.z)]:
+        with pytest.raises(InputError, match=r"same index labels in different orders.*reindex.*to_numpy"):
+            call(*arrays)
+
+
+def test_other_labels_are_paired_by_position(df):
+    expected = cmi(df.x.to_numpy()[1:], df.y.to_numpy()[:-1])
+    assert cmi(df.x[1:], df.y[:-1]) == expected
+    days = pd.date_range("2020", periods=199, tz="UTC")
+    assert cmi(df.x[1:].set_axis(days), df.y[:-1].set_axis(days.tz_convert("Asia/Tokyo"))) == expected
+    assert cmi(df.x[1:].set_axis(days), df.y[:-1]) == expected
+
+
+def test_too_large_an_x_is_refused_before_any_work(df, monkeypatch):
+    monkeypatch.setattr("cmitest._data.table.MAX_X_VALUES", 399)
+    with pytest.raises(InputError, match="X is limited to 399 values"):
+        ask(df, ["x", "w"])
+    assert ask(df.assign(w=1), ["x", "w"]) == ask(df)
+    assert ask(df.assign(z=df.z[1:]), ["x", "w"], nan_policy="omit") == ask(df[1:], ["x", "w"])
+
+
 def test_masked_values_are_missing(df):
     assert cmi_test(np.ma.masked_greater(df.x.to_numpy(), 2), df.y, nan_policy="omit").n_samples == (df.x <= 2).sum()
 
@@ -151,6 +248,7 @@ def test_masked_values_are_missing(df):
         (("x", "y", "id"), "'id' has 200 distinct text values.*identifiers"),
         (("x", "y", "commas"), "'commas' has .* decimal commas"),
         (("x", "y", "marked"), r"numbers stored as text .* beside '\?'"),
+        (("x", "y", "dates"), "dates stored as text.*to_datetime"),
         (("x", "y", "complex"), "is complex"),
         (("x", "y", "lists"), "holds lists"),
     ],
@@ -161,6 +259,7 @@ def test_bad_questions(df, question, message):
         id=[f"row{i}" for i in range(200)],
         commas=df.z.map(lambda v: f"{v:.3f}".replace(".", ",")),
         marked=["?"] + [str(i % 40) for i in range(199)],
+        dates=pd.date_range("2020", periods=200).astype(str),
         complex=1j,
         lists=[[1]] * 200,
     )

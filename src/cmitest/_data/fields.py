@@ -1,6 +1,7 @@
 """Reading one column of the user's data as numbers or categories."""
 
 import hashlib
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ MAX_ROWS = 5_000_000
 FEW_LEVELS = 20  # text with no more levels than this is never taken for mangled numbers
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_TIMES = {"date", "datetime", "datetime64"}
+_TIMES = {"date", "datetime", "datetime64", "period", "time"}
 
 
 @dataclass(eq=False)
@@ -39,10 +40,28 @@ def digest(array: np.ndarray) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(array).data).digest()
 
 
+def is_polars(data: Any, kind: str) -> bool:
+    """Whether this is a Polars "Series", "DataFrame" or the like. Polars is not imported to find out."""
+    return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))
+
+
+def _from_polars(label: Any, series: Any) -> np.ndarray | pd.Series:
+    """By way of NumPy, since `to_pandas` needs PyArrow."""
+    if series.dtype.is_nested():
+        raise _nested(label)
+    values = series.to_numpy()
+    coded = is_polars(series.dtype, "Categorical") or is_polars(series.dtype, "Enum")
+    return pd.Series(values, dtype="category") if coded else values
+
+
 def read_field(label: Any, data: Any, categorical: bool) -> Field:
     """Read a Series or a 1-D array. `categorical` says that the user has named it as such."""
     if (n := len(data)) > MAX_ROWS:
         raise InputError(f"{n:,} rows are more than the limit of {MAX_ROWS:,}. Test a random sample of them.")
+    if is_polars(data, "Series"):
+        data = _from_polars(label, data)
+    elif np.ma.isMaskedArray(data) and data.dtype.kind in "UST":  # pandas has no missing value for NumPy's text
+        data = data.astype(object)
     dtype = data.dtype
     if dtype.kind == "c":
         raise InputError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
@@ -71,25 +90,42 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         codes = series.cat.codes.to_numpy()
         return Field(label, codes, _mask(codes < 0), categorical or not series.cat.ordered)
     content = infer_dtype(series) if series.dtype.kind == "O" else None
+    if content == "mixed":  # its own skipping of missing values leaves NaT among times of day
+        content = "time" if infer_dtype(series.dropna()) == "time" else content
     if series.dtype.kind == "f" or (content in _NUMBERS and content != "integer"):
         return Field(label, series.astype("Float64").to_numpy(np.float64, na_value=np.nan), None, categorical)
     if content == "integer":
         series = pd.Series(pd.array(series.to_numpy()))
-    if content in _TIMES or series.dtype.kind == "M":
-        series = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
-    if series.dtype.kind == "m":
-        ticks = series.to_numpy(na_value=np.timedelta64(0, "ns")).view(np.int64)
-        return Field(label, ticks, _mask(series.isna().to_numpy()), categorical)
+    if content in _TIMES or series.dtype.kind in "Mm":
+        return Field(label, _ticks(series, content), _mask(series.isna().to_numpy()), categorical)
     if series.dtype.kind in "iu":
         integers = series.to_numpy(f"{series.dtype.kind}8", na_value=0)
         return Field(label, integers, _mask(series.isna().to_numpy()), categorical)
     try:
         codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):
-        raise InputError(f"Column {label!r} holds lists or the like. Give each of their items a column.") from None
+        raise _nested(label) from None
     if not categorical:
         _check_text(label, levels, int((codes >= 0).sum()))
     return Field(label, codes, _mask(codes < 0), True)
+
+
+def _ticks(series: pd.Series, content: str | None) -> np.ndarray:
+    """Times as whole numbers in their own unit: nanoseconds would reach only the years 1677 to 2262."""
+    if content == "period":
+        return pd.PeriodIndex(series).asi8
+    if content == "time":
+        series = pd.to_timedelta(series.map(str, na_action="ignore"))
+    if series.dtype.kind == "m":
+        return series.to_numpy(na_value=np.timedelta64(0, "ns")).view(np.int64)
+    if series.dtype == object:  # pandas 2 would convert these to nanoseconds
+        moments = [None if pd.isna(moment) else pd.Timestamp(moment).to_datetime64() for moment in series]
+        return np.array(moments, "datetime64").view(np.int64)
+    return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).asi8
+
+
+def _nested(label: Any) -> InputError:
+    return InputError(f"Column {label!r} holds lists or the like. Give each of their items a column.")
 
 
 def _mask(missing: np.ndarray) -> np.ndarray | None:
@@ -114,6 +150,8 @@ def _check_text(label: Any, levels: pd.Index, n: int) -> None:
             f"They look like numbers stored as text ({levels[int(numeric.argmax())]!r}{odd}), perhaps "
             "with decimal commas or a mark for missing values. Convert them to numbers"
         )
+    elif mostly_distinct and pd.to_datetime(levels[:1000], format="ISO8601", utc=True, errors="coerce").notna().all():
+        cause = "They look like dates stored as text. Convert them with pandas.to_datetime"
     elif mostly_distinct:
         cause = "They look like identifiers or free text. Leave the column out"
     else:

@@ -3,12 +3,14 @@
 import difflib
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import combinations
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from cmitest._data.fields import Field, read_field
+from cmitest._data.fields import Field, is_polars, read_field
+from cmitest._knn.batch import MAX_X_VALUES
 from cmitest._runtime.errors import InputError
 
 T = TypeVar("T")
@@ -26,23 +28,27 @@ class Question(NamedTuple, Generic[T]):
 
 
 class Table:
-    """A DataFrame whose columns are read as they are asked for, each once. Messages call it by `noun`."""
+    """A pandas or Polars frame whose columns are read as they are asked for, each once. Messages call it by `noun`."""
 
     def __init__(self, df: pd.DataFrame, categorical: Any = None, noun: str = "DataFrame") -> None:
-        if not isinstance(df, pd.DataFrame):
-            raise InputError(f"Expected a pandas DataFrame, got {type(df).__name__}. For arrays, use cmi_test.")
+        self._polars = is_polars(df, "DataFrame")
+        if not self._polars and not isinstance(df, pd.DataFrame):
+            kind = f"{type(df).__module__.partition('.')[0]}.{type(df).__name__}".removeprefix("builtins.")
+            remedy = "Call its collect()" if is_polars(df, "LazyFrame") else "Convert it; or for arrays, use cmi_test"
+            raise InputError(f"Expected a pandas or Polars DataFrame, got {kind}. {remedy}.")
         self._df, self._noun = df, noun
-        self._labels = df.columns.tolist()
+        self._labels = df.columns if self._polars else df.columns.tolist()
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
-        self._categorical = self._known(categorical, "categorical")
+        self._categorical = self.known(categorical, "categorical")
         # Making a Series of a short column takes longer than ranking it.
-        plain = df.size <= SMALL_TABLE and all(dtype is np.dtype(float) for dtype in df.dtypes.to_numpy())
+        small = not self._polars and df.size <= SMALL_TABLE
+        plain = small and all(dtype is np.dtype(float) for dtype in df.dtypes.to_numpy())
         self._floats = df.to_numpy() if plain else None
 
     def question(self, x: Any, y: Any, z: Any = None) -> Question[Hashable]:
         """Check the labels of a question."""
-        question = Question(self._known(x, "x"), self._known(y, "y"), self._known(z, "z conditioning set"))
+        question = Question(self.known(x, "x"), self.known(y, "y"), self.known(z, "z conditioning set"))
         check_widths(*map(len, question))
         used = question.x + question.y + question.z
         if len(set(used)) < len(used):
@@ -52,7 +58,9 @@ class Table:
         return question
 
     def fields(self, question: Question[Hashable]) -> Question[Field]:
-        return Question(*(tuple(map(self._field, labels)) for labels in question))
+        fields = Question(*(tuple(map(self._field, labels)) for labels in question))
+        check_size_of_x(fields)
+        return fields
 
     def labels(self, given: Any) -> tuple[Hashable, ...]:
         """A set, a list or one label, as a tuple without repeats."""
@@ -73,7 +81,8 @@ class Table:
         except TypeError:
             return False
 
-    def _known(self, given: Any, role: str) -> tuple[Hashable, ...]:
+    def known(self, given: Any, role: str) -> tuple[Hashable, ...]:
+        """As `labels`, checked to be in the table."""
         labels = self.labels(given)
         if unknown := [label for label in labels if label not in self._places]:
             raise InputError(
@@ -112,6 +121,7 @@ def fields_of_arrays(
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{role} has {n}" for role, n in lengths.items())
         raise InputError(f"The arrays must have the same number of rows, one for each sample, but {counts}.")
+    check_row_labels(dict(zip(role_names, (x, y, z), strict=True)))
     if categorical is None or isinstance(categorical, str) or not isinstance(categorical, Iterable):
         categorical = () if categorical is None else (categorical,)
     named = set(categorical)
@@ -132,6 +142,10 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
         return []
     if isinstance(data, pd.DataFrame):
         return [((label, f"{role}[{i}]", role), data.iloc[:, i]) for i, label in enumerate(data.columns)]
+    if is_polars(data, "DataFrame"):
+        return [((column.name, f"{role}[{i}]", role), column) for i, column in enumerate(data.get_columns())]
+    if is_polars(data, "Series"):
+        return [((data.name or role, f"{role}[0]", role), data)]
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         name = getattr(data, "name", None)
         return [((role if name is None else name, f"{role}[0]", role), pd.Series(data))]
@@ -140,7 +154,7 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     except ValueError as error:
         raise InputError(f"{role} cannot be read as an array. Give each of its rows the same length.") from error
     if array.dtype.kind in "US":  # NumPy would turn the numbers and NaNs of a mixed list into text
-        array = np.asarray(data, object)
+        array = np.asanyarray(data, object)
     if array.ndim == 1:
         return [((role, f"{role}[0]"), array)] if len(array) else []
     if array.ndim != 2:
@@ -148,6 +162,40 @@ def _columns(role: str, data: Any) -> list[tuple[tuple[Hashable, ...], Any]]:
     check_widths(1, 1, array.shape[1] - 2)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     return [((f"{role}[{i}]", role), column) for i, column in enumerate(array.T)]
+
+
+def check_row_labels(arrays: dict[str, Any]) -> None:
+    """Refuse pandas objects whose indexes hold the same labels in different orders.
+
+    Rows are paired by position. Aligning instead would undo a deliberate shuffle, and could not say which of
+    the orders a plain array beside them has, or which is the order of time.
+    """
+    indexes = {name: data.index for name, data in arrays.items() if isinstance(data, pd.Series | pd.DataFrame)}
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if len(index) != len(other) or index.equals(other):
+            continue
+        codes = pd.factorize(np.concatenate([index.to_numpy(object), other.to_numpy(object)]))[0].reshape(2, -1)
+        if not np.array_equal(*codes) and np.array_equal(*np.sort(codes)):
+            raise InputError(
+                f"{name} and {other_name} have the same index labels in different orders. To pair their rows by "
+                f"label, pass {other_name}.reindex({name}.index); by position, {other_name}.to_numpy()."
+            )
+
+
+def check_size_of_x(question: Question[Field]) -> None:
+    """Refuse an X too large for a test before any work is done. Incomplete rows and constants do not count."""
+    if len(question.x) * len(question.x[0].values) <= MAX_X_VALUES:
+        return
+    complete = np.ones(len(question.x[0].values), bool)
+    for field in question.x + question.y + question.z:
+        if field.missing is not None:
+            complete &= ~field.missing
+    size = 0
+    for field in question.x:
+        values = field.values[complete]
+        size += len(values) if (values != values[:1]).any() else 0
+        if size > MAX_X_VALUES:
+            raise InputError(f"X is limited to {MAX_X_VALUES:,} values. Swap it with Y, or use fewer rows or columns.")
 
 
 def check_widths(x: int, y: int, z: int) -> None:
