@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import io
 import re
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +11,9 @@ from typing import Any, NoReturn
 from cmitest._api.tester import CMITest
 from cmitest._core import InputError
 from cmitest._core.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
+from cmitest.cli.cells import trim
 
+QUOTES = ("strict", "loose", "none")
 _OPTIONS = inspect.signature(CMITest).parameters
 
 
@@ -25,7 +28,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         usage="%(prog)s TABLE (-x COL... -y COL... | --pairs [COL...]) [-z COL...] [options]",
         description="Is X independent of Y, given Z? A test that assumes no form of dependence.",
     )
-    parser.add_argument("table", type=Path, metavar="TABLE", help="delimited text, Parquet or Excel (.xlsx)")
+    parser.add_argument("table", type=Path, metavar="TABLE", help="delimited text (also .gz), Parquet or .xlsx")
     parser.add_argument("--version", action="version", version=f"cmitest {version('cmitest')}")
     columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL", "default": []}
 
@@ -54,12 +57,17 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     add = parser.add_argument_group("reading the table").add_argument
     add("--sep", metavar="CHAR", help="the separator, if not a comma, semicolon or tab")
-    add("--decimal", default=".", metavar="CHAR", help="the decimal mark (%(default)s)")
+    add("--decimal", metavar="CHAR", help="the decimal mark (a point)")
     add("--thousands", metavar="CHAR", help="the mark between groups of digits")
-    add("--na", nargs="+", default=[], metavar="TEXT", help="further marks for a missing value")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (ISO 8601)")
+    add("--na", nargs="+", action="extend", default=[], metavar="TEXT", help="further marks for a missing value")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (UTF-8)")
+    add("--quotes", choices=QUOTES, default="strict", help="none makes them ordinary characters (%(default)s)")
     add("--skip-rows", type=int, default=0, metavar="N", help="rows above the header")
-    add("--sheet", default=0, metavar="NAME", help="the sheet of a workbook (the first)")
+    add("--skip-footer", type=int, metavar="N", help="rows below the data; 0 keeps one that looks like a total")
+    add("--no-header", action="store_true", help="the first row is data: call the columns 1, 2 and so on")
+    add("--row-names", action="store_true", help="each row starts with a name that has no cell in the header")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (the first)")
 
     output = parser.add_argument_group("output")
     output.add_argument("--alpha", type=float, default=0.05, help="the level for the verdict (%(default)s)")
@@ -75,13 +83,30 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         parser.error("--given-rest goes with --pairs")
     if not 0 < args.alpha < 1:
         parser.error("--alpha must lie between 0 and 1")
-    if args.skip_rows < 0:
-        parser.error("--skip-rows cannot be negative")
+    _check_reading(args, parser)
+    return args
+
+
+def _check_reading(args: argparse.Namespace, parser: _Parser) -> None:
+    if args.skip_rows < 0 or (args.skip_footer or 0) < 0:
+        parser.error("--skip-rows and --skip-footer cannot be negative")
+    try:
+        io.TextIOWrapper(io.BytesIO(), args.encoding)
+    except LookupError:
+        parser.error(f"there is no --encoding {args.encoding!r}; common ones are cp1252 and utf-16")
     args.sep = "\t" if args.sep in ("\\t", "tab") else args.sep
     for name in ("sep", "decimal", "thousands"):
         if getattr(args, name) is not None and len(getattr(args, name)) != 1:
             parser.error(f"--{name} takes one character")
-    return args
+    if args.thousands == "." and args.decimal is None:
+        args.decimal = ","
+    if args.thousands is not None and args.thousands.isspace():  # as cells are trimmed
+        args.thousands = " "
+    if args.thousands is not None and args.thousands == args.decimal:
+        parser.error("--decimal and --thousands must differ")
+    if not f"{args.decimal}{args.thousands}".isascii():
+        parser.error("--decimal and --thousands take an ASCII character")
+    args.na = [trim(mark) for mark in args.na]
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:

@@ -1,62 +1,127 @@
-"""Matching the user's names to the columns of a file, and catching cells that were misread."""
+"""From the text of a column to numbers, dates or categories, refusing what could be read in two ways."""
 
+import csv
+import io
+import re
 import unicodedata
-from typing import Any
+from argparse import Namespace
+from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
 from cmitest._api import looks_numeric
 from cmitest._core import InputError
+from cmitest.cli.dates import read_dates
+
+_WITH_UNIT = r"^([-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*) ?([^\d\s.,+-][^\d\s]{0,11}[23]?)$"
 
 
-def match_names(frame: pd.DataFrame, names: list[str]) -> list[str]:
-    """The table's own spelling of each name, where letter case alone differs."""
-    matched = []
-    for name in names:
-        alike = [column for column in frame.columns if column.casefold() == name.strip().casefold()]
-        if not alike and (rows := frame.head(100).eq(name).any(axis=1)).any() and frame.select_dtypes("number").empty:
+def trim(cell: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
+
+
+def as_lines(cells: Iterable[str]) -> bytes:
+    """Trimmed cells, each on a line."""
+    return "\n".join([*map(trim, cells), ""]).encode()
+
+
+def read_cells(name: str, text: bytes, rows: pd.Index, missing: list[str], args: Namespace) -> pd.Series:
+    """Read a column from `as_lines`. `rows` are its cells' numbers in the file."""
+    categorical = trim(name).casefold() in {trim(given).casefold() for given in args.categorical}
+    column = pd.read_csv(
+        io.BytesIO(b"cells\n" + text),
+        sep="\t",  # no trimmed cell has one
+        quoting=csv.QUOTE_NONE,
+        skip_blank_lines=False,
+        low_memory=False,
+        dtype=str if categorical else None,
+        decimal=args.decimal or ".",
+        thousands=args.thousands,
+        keep_default_na=False,
+        na_values=missing,
+    )["cells"]
+    column = mask_marks(column.set_axis(rows).rename(name), args)
+    if categorical:  # programs write a whole number as 1 or 1.0, and rounding leaves -0.0
+        return column.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).replace("-0", "0")
+    if infer_dtype(column) != "string" or column.isna().all():
+        return column
+    if (dates := read_dates(column, args.date_format)) is not None:
+        return dates
+    _check_numbers(name, column.dropna(), args)
+    _check_spelling(name, column.dropna())
+    return column
+
+
+def mask_marks(column: pd.Series, args: Namespace) -> pd.Series:
+    """Make the values of --na missing. A number matches however it is written: -999 is also -999.0."""
+    if not args.na or column.dtype.kind in "bMm":
+        return column
+    marks = pd.to_numeric(pd.Series(args.na).str.replace(args.decimal or ".", "."), errors="coerce").dropna()
+    if column.dtype.kind == "f":  # at the column's own precision
+        return column.mask(column.isin(marks.astype(column.dtype)))
+    values = column if column.dtype.kind in "iu" else pd.to_numeric(column.astype(object), errors="coerce")
+    return column.mask(column.isin(args.na) | values.isin(marks))
+
+
+def check_grouping(name: str, text: bytes, rows: pd.Index, args: Namespace) -> None:
+    """Refuse numbers in which a mark between groups of digits may have been confused with the decimal mark."""
+
+    def cell(found: re.Match[bytes]) -> str:
+        return f"Column {name!r} has {found[0].decode()!r} in row {rows[text.count(10, 0, found.start())]}"
+
+    if args.thousands:  # pandas drops the mark wherever it is, and would read 7,64 as 764
+        mark = re.escape(args.thousands)
+        if found := re.search(rf"(?m)^.*{mark}(?!(\d\d{mark})*\d{{3}}(?!\d)).*".encode(), text):
             raise InputError(
-                f"{name!r} is not in the header, but {rows.argmax() + 1} row(s) below it. "
-                "If there is a title above the header, give its number of rows with --skip-rows."
+                f"{cell(found)}, where {args.thousands!r} does not group thousands. Check --thousands and --decimal."
             )
-        matched.append(alike[0] if len(alike) == 1 else name)
-    return matched
+    elif args.decimal is None and not re.search(rb"(?m)^(?![-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$)[-+]?[\d.]", text):
+        grouped = re.search(rb"(?m)^[-+]?\d+\.\d+$", text)
+        whole = grouped and re.search(rb"(?m)^[-+]?([2-9]|\d\d+)$", text)  # 0 and 1 are smallest either way
+        if grouped and whole:
+            raise InputError(
+                f"{cell(grouped)} beside {whole[0].decode()!r}, and three digits after every point. "
+                "If the points group thousands, pass --thousands '.'; if they are decimal, --decimal '.'."
+            )
 
 
-def clean_text(frame: pd.DataFrame, used: list[str], categorical: list[str]) -> pd.DataFrame:
-    """Trim the text in the used columns, and refuse any that would silently become the wrong categories."""
-    frame = frame.copy(deep=False)
-    for place, (name, column) in enumerate(frame.items()):
-        if name in used and infer_dtype(column) in ("string", "mixed", "mixed-integer"):
-            trimmed = column.map(_trim, na_action="ignore")
-            frame.isetitem(place, trimmed)
-            if name not in categorical:
-                _check_categories(str(name), trimmed.dropna())
-    return frame
-
-
-def _trim(cell: Any) -> str | None:
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split()) or None
-
-
-def _check_categories(name: str, cells: pd.Series) -> None:
+def _check_numbers(name: str, cells: pd.Series, args: Namespace) -> None:
+    """Refuse text that is mostly numbers, which would silently become categories."""
     counts = cells.value_counts(sort=False)
-    levels = counts.index
-    numeric = looks_numeric(levels)
+    levels = counts.index.astype(object)
+    numeric, parts = looks_numeric(levels), levels.str.extract(_WITH_UNIT)
+    # Quantities have more numbers than units, unlike 1st and 2nd, or 1a and 1b.
+    measured = numeric | (parts[0].notna().to_numpy() & (parts[0].nunique() > parts[1].nunique()))
+    if measured.mean() <= 0.5 and counts[measured].sum() <= len(cells) / 2:
+        return
+
+    def first(among: np.ndarray) -> tuple[str, int]:
+        level = levels[among.argmax()]
+        return level, cells.eq(level).idxmax()
+
     otherwise = f"If they are categories, pass --categorical {name!r}."
-    if numeric.any() and (numeric.mean() > 0.5 or counts[numeric].sum() > len(cells) / 2):
-        if not numeric.all():
-            odd = levels[~numeric][0]
-            remedy = f"If it means missing, pass --na {odd!r}; if it is a note or a second header, remove its row."
-            raise InputError(f"Column {name!r} has {odd!r} among its numbers. {remedy} {otherwise}")
-        example = next(iter(levels[pd.isna(pd.to_numeric(levels, errors="coerce"))]), levels[0])
-        remedy = "For decimal commas pass --decimal ',' and for grouped digits --thousands; remove any units."
-        raise InputError(f"Column {name!r} has numbers written like {example!r}. {remedy} {otherwise}")
+    if not measured.all():
+        odd, row = first(~measured)
+        raise InputError(
+            f"Column {name!r} has {odd!r} among its numbers, in row {row}. If it means missing, pass --na {odd!r}; "
+            f"if it is a note or a second header, remove its row, or at the end use --skip-footer. {otherwise}"
+        )
+    plain = levels.str.replace(args.thousands or "", "").str.replace(args.decimal or ".", ".")
+    example, row = first(pd.isna(pd.to_numeric(plain, errors="coerce")))
+    raise InputError(
+        f"Column {name!r} has numbers written like {example!r}, in row {row}. For decimal commas pass --decimal ',' "
+        f"and for grouped digits --thousands; remove any units. {otherwise}"
+    )
+
+
+def _check_spelling(name: str, cells: pd.Series) -> None:
+    levels = pd.Index(cells.unique())
     folded = levels.map(lambda level: unicodedata.normalize("NFKC", level).casefold().rstrip("."))
     if folded.has_duplicates:
         a, b, *_ = levels[folded == folded[folded.duplicated()][0]]
         raise InputError(
-            f"Column {name!r} has both {a!r} and {b!r}. Spell them alike, "
-            f"or pass --categorical {name!r} if they differ."
+            f"Column {name!r} has both {a!r} and {b!r}, in rows {cells.eq(a).idxmax()} and {cells.eq(b).idxmax()}. "
+            f"Spell them alike, or pass --categorical {name!r} if they differ."
         )

@@ -15,8 +15,8 @@ from cmitest._core import InputError
 from cmitest._core.options import STOP_AFTER, shuffles_for
 from cmitest._core.procedure import answer
 from cmitest.cli.arguments import in_flags, options, parse
-from cmitest.cli.cells import clean_text, match_names
 from cmitest.cli.files import read_table
+from cmitest.cli.header import match_names
 from cmitest.cli.report import describe_pairs, describe_test
 
 MAX_PAIRED = 200  # columns
@@ -25,9 +25,9 @@ MAX_PAIRED = 200  # columns
 def main(argv: list[str] | None = None) -> int:
     args = parse(argv)
     try:
-        frame = read_table(args)
+        frame = read_table(args, _used(args))
         for role in ("x", "y", "z", "categorical"):
-            setattr(args, role, match_names(frame, getattr(args, role)))
+            setattr(args, role, match_names(frame.columns, getattr(args, role)))
         (_test_one if args.pairs is None else _test_pairs)(frame, args)
     except InputError as error:
         return _fail(in_flags(error))
@@ -37,13 +37,19 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(f"Cannot open {error.filename}: {error.strerror}.")
+    except MemoryError:
+        return _fail("There is not enough memory. Use fewer columns, or a random sample of the rows.")
     except KeyboardInterrupt:
         return 130
     return 0
 
 
+def _used(args: Namespace) -> list[str] | None:
+    """The columns that the question names, or None if it is about all of them."""
+    return None if args.pairs == [] else args.x + args.y + args.z + (args.pairs or [])
+
+
 def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
-    frame = clean_text(frame, args.x + args.y + args.z, args.categorical)
     if args.n_shuffle is None:
         args.n_shuffle = max(100, shuffles_for(args.alpha))
     table = Table(frame, args.categorical, "table")
@@ -54,11 +60,12 @@ def _test_one(frame: pd.DataFrame, args: Namespace) -> None:
 
 
 def _test_pairs(frame: pd.DataFrame, args: Namespace) -> None:
-    names = [name for name in dict.fromkeys(match_names(frame, args.pairs) or frame.columns) if name not in args.z]
+    listed = match_names(frame.columns, args.pairs) or frame.columns
+    names = [name for name in dict.fromkeys(listed) if name not in args.z]
     if not 2 <= len(names) <= MAX_PAIRED:
         raise InputError(f"--pairs takes 2 to {MAX_PAIRED} columns outside -z, but there are {len(names)}. List them.")
-    table = Table(clean_text(frame, names + args.z, args.categorical), args.categorical, "table")
-    table.question(names[:1], names[1:], args.z)  # a misspelt name fails the command, not each pair
+    table = Table(frame, args.categorical, "table")
+    table.question(names[:1], names[1:], args.z)  # too many columns fail the command, not each pair
     questions = [
         (x, y, args.z + [name for name in names if args.given_rest and name not in (x, y)])
         for x, y in combinations(names, 2)

@@ -1,0 +1,80 @@
+"""Finding a table's header, and the user's names in it."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from cmitest._api import Table, looks_numeric
+from cmitest._core import InputError
+from cmitest.cli.cells import trim
+
+HEAD = 100  # rows in which the separator and the header are sought
+
+
+class Row(NamedTuple):
+    number: int  # in the file, from 1
+    cells: list[str]
+
+
+class Header(NamedTuple):
+    names: list[str]  # one for each cell of a row; "" where a column has none
+    places: list[int]  # of the columns to read
+    end: int  # the number of the last row above the data
+
+
+def find_header(rows: list[Row], args: Namespace, used: list[str] | None) -> Header:
+    """Take the first row that spans the table. Any above it are titles."""
+    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows]
+    if not any(filled):
+        raise InputError("The table is empty.")
+    if max(filled) < 2:
+        raise InputError("The table seems to have one column. If its separator is unusual, name it with --sep.")
+    width = Counter(filter(None, filled)).most_common(1)[0][0]
+    place = next(place for place, count in enumerate(filled) if count > max(width / 2, 1))
+    if args.no_header:  # nothing tells a title from a row with gaps, so only --skip-rows skips one
+        names = [str(number + 1) for number in range(max(len(row.cells) for row in rows))]
+        return Header(names, choose_columns(names, used, args), args.skip_rows)
+
+    end, names = rows[place].number, [""] * args.row_names + [trim(cell) for cell in rows[place].cells]
+    numbers = [name for name, numeric in zip(names, looks_numeric(names), strict=True) if numeric]
+    if 2 * len(numbers) > filled[place] and (any(filled[:place]) or not all(map(str.isdigit, numbers))):
+        raise InputError(
+            f"Row {end} holds numbers, and no row above it has a name for each. Add a header, or pass --no-header "
+            "to call the columns 1, 2 and so on. If commas are both separator and decimal mark, save with semicolons."
+        )
+    try:
+        return Header(names, choose_columns(names, used, args), end)
+    except InputError as error:
+        wanted = {_folded(name) for name in (used or []) + args.categorical}
+        for above, row in zip(rows[place:], rows[place + 1 :], strict=False):
+            if used and wanted <= set(map(_folded, row.cells)):
+                raise InputError(
+                    f"The names are not in row {end}, which was taken for the header, but in row {row.number}. "
+                    f"If that is the header, pass --skip-rows {above.number}."
+                ) from None
+        raise InputError(f"{error} If row {end} is data, pass --no-header." if numbers else str(error)) from None
+
+
+def choose_columns(names: list[str], used: list[str] | None, args: Namespace) -> list[int]:
+    """The places of the used and the categorical columns. One without a name, such as a saved index, is never used."""
+    named = [name for name in names if name]
+    wanted = match_names(named, (used or []) + args.categorical)
+    Table(pd.DataFrame(columns=named), noun="table").known(wanted, "named")
+    chosen = set(named if used is None else wanted)
+    return [place for place, name in enumerate(names) if name in chosen]
+
+
+def match_names(columns: Iterable[str], names: list[str]) -> list[str]:
+    """The table's own spelling of each name, where only letter case or spacing differs."""
+    spellings: dict[str, set[str]] = {}
+    for column in columns:
+        spellings.setdefault(_folded(column), set()).add(column)
+    alike = (spellings.get(_folded(name), set()) for name in names)
+    return [min(found) if len(found) == 1 else name for name, found in zip(names, alike, strict=True)]
+
+
+def _folded(name: str) -> str:
+    return trim(name).casefold()

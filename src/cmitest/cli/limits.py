@@ -1,0 +1,17 @@
+"""How much of a file the command will hold. Its unused columns do not count."""
+
+from cmitest._core import InputError
+
+MAX_ROWS = 5_000_000  # as for a test
+MAX_CELLS = 100_000_000
+MAX_TEXT = 1 << 30  # bytes
+
+
+def check_size(rows: int, columns: int, text: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"The table has more than the limit of {MAX_ROWS:,} rows. Save a random sample of them.")
+    if rows * columns > MAX_CELLS or text > MAX_TEXT:
+        raise InputError(
+            f"The {columns} used columns hold more than the limit of {MAX_CELLS:,} cells or {MAX_TEXT >> 30} GB of "
+            "text. Name fewer columns, or save a random sample of the rows."
+        )
