@@ -4,6 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from cmitest._surrogates.blocks import BlockShuffle, plan_blocks
+from cmitest._surrogates.choice import choose_shuffle
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
@@ -18,8 +20,6 @@ from cmitest._data.table import fields_of_arrays
 from cmitest._knn.neighbours import Neighbours
 from cmitest._regression.basis import append, make_basis
 from cmitest._regression.fit import fit_guide
-from cmitest._surrogates.blocks import BlockShuffle, plan_blocks
-from cmitest._surrogates.choice import choose_shuffle
 from cmitest._surrogates.shuffles import FreeShuffle, LocalShuffle
 from tests import naive
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cmitest._core.context import Context
-from cmitest._core.procedure import answer
+from cmitest._core.procedure import answer, decide
+from cmitest._core.result import CMIResult
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -24,6 +25,9 @@ class Row(NamedTuple):
     statistic: float = np.nan
     pvalue: float = np.nan
     n_samples: int = 0
+    score: float = np.nan
+    shuffle: str | None = None
+    reason: str | None = None  # why nothing could be tested
     error: InputError | None = None
 
 
@@ -37,10 +41,10 @@ def answer_table(
     rows = answer_all([_read(table, question) for question in labels], context)
     results = pd.DataFrame(
         [
-            (*question, row.statistic, row.pvalue, row.n_samples, row.error and describe(row.error))
+            (*question, row.statistic, row.pvalue, row.n_samples, row.shuffle, _reason(row, describe))
             for question, row in zip(labels, rows, strict=True)
         ],
-        columns=[*Question._fields, "statistic", "pvalue", "n_samples", "reason"],
+        columns=[*Question._fields, "statistic", "pvalue", "n_samples", "shuffle", "reason"],
     ).astype({"statistic": float, "pvalue": float, "n_samples": int})
     pvalues = results["pvalue"].dropna()
     results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
@@ -48,10 +52,13 @@ def answer_table(
 
 
 def answer_all(
-    questions: Sequence[Question[Field] | InputError], context: Context, either_way: bool = False
+    questions: Sequence[Question[Field] | InputError], context: Context, estimates: bool = True
 ) -> list[Row]:
-    """Answer each question. An error in place of one says why it could not be read."""
-    batch, count, workers = _Batch(questions, context.alone(), either_way), len(questions), context.workers
+    """Answer each question. An error in place of one says why it could not be read.
+
+    Without `estimates` the rows have no statistic and no count of samples, which saves time.
+    """
+    batch, count, workers = _Batch(questions, context.alone(), estimates), len(questions), context.workers
     n = max((len(question.x[0].values) for question in questions if not isinstance(question, InputError)), default=0)
     rows = [Row()] * count
     with Progress(count, "tests", context.progress) as bar:
@@ -79,7 +86,7 @@ def answer_all(
 class _Batch:
     questions: Sequence[Question[Field] | InputError]
     context: Context
-    either_way: bool
+    estimates: bool
 
     def rows(self, first: int, last: int) -> list[Row]:
         return [self.row(question, ALONE) for question in self.questions[first:last]]
@@ -87,11 +94,19 @@ class _Batch:
     def row(self, question: Question[Field] | InputError, workers: Workers) -> Row:
         if isinstance(question, InputError):
             return Row(error=question)
+        context = replace(self.context, workers=workers)
         try:
-            result = answer(question, replace(self.context, workers=workers), self.either_way)
+            found = answer(question, context) if self.estimates else decide(question, context)
         except InputError as error:
             return Row(error=_bare(error))
-        return Row(result.statistic, result.pvalue, result.n_samples)
+        row = Row(pvalue=found.pvalue, score=found.score, shuffle=found.shuffle, reason=found.reason)
+        return (
+            row._replace(statistic=found.statistic, n_samples=found.n_samples) if isinstance(found, CMIResult) else row
+        )
+
+
+def _reason(row: Row, describe: Callable[[InputError], str]) -> str | None:
+    return describe(row.error) if row.error else row.reason
 
 
 def _labels(table: Table, question: Any) -> Question[Hashable]:

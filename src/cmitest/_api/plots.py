@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cmitest._core.result import new_axes
+from cmitest._core.plot import new_axes
 from cmitest._runtime.errors import InputError
 
 if TYPE_CHECKING:

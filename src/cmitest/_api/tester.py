@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,40 +13,62 @@ from cmitest._core.context import Context
 from cmitest._core.options import Options, definite_seed
 from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
+from cmitest._data.fields import Field
+from cmitest._data.groups import read_groups
 from cmitest._data.table import Table
 from cmitest._runtime.cache import Cache
+from cmitest._runtime.errors import InputError
 from cmitest._runtime.workers import find_workers
+
+
+class Keywords(TypedDict, total=False):
+    """`CMITest`'s options, so that an editor can show them where a function passes them on."""
+
+    k: float
+    transform: str
+    n_jobs: int | None
+    n_shuffle_nbrs: int
+    n_shuffle: int
+    random_seed: Any
+    shuffle: str
+    categorical: Any
+    groups: Any
+    nan_policy: str
+    stop_after: int | None
+    progress: bool | None
 
 
 class CMITest:
     """Tests whether X is independent of Y given Z, whatever the form of the dependence.
 
-    The statistic is a nearest-neighbour estimate of conditional mutual information. The null
-    distribution comes from shuffling X among rows that are near in Z (Runge 2018).
+    The statistic is a nearest-neighbour estimate of conditional mutual information (Runge 2018).
+    The p-value comes from several statistics of what Z leaves of X and Y, over one set of surrogates.
 
     Parameters
     ----------
     k
-        Neighbours in the estimate: a fraction of the rows if below 1, otherwise a count.
+        Neighbours in the statistic: a fraction of the rows if below 1, otherwise a count.
     transform
         "rank", "uniform" (which gives the same answers) or "standardize".
     n_jobs
         Threads, as in joblib: -1 is all cores. It never changes the answer.
     n_shuffle_nbrs
-        The rows, itself included, among which a row takes its X.
+        The fewest rows, itself included, among which a row takes its X.
     n_shuffle
-        Surrogates. The smallest possible p-value is 1 / (n_shuffle + 1).
+        Surrogates. Under "local", the smallest possible p-value is 1 / (n_shuffle + 1).
     random_seed
         A whole number makes the answer depend on the used values, the question and the options alone.
     shuffle
-        "guided" learns what near in Z means, "local" is the paper's plain distance, and "blocks"
-        is for rows that are a time series.
+        "guided" takes the rows as independent, "blocks" as a time series, and "auto" goes by what
+        the data shows. "local" is the paper's test, in which the statistic alone decides.
     categorical
         Columns whose numbers are codes of categories. Text, bool and categorical dtypes need no naming.
+    groups
+        Subjects, sites or trials whose rows depend on each other: a column's label, or an array of labels.
     nan_policy
         "raise", or "omit" to drop the rows in which a used value is missing.
     stop_after
-        Stop once this many surrogates have reached the statistic. The p-value stays valid.
+        Stop once this many surrogates have reached the score. The p-value stays valid.
     progress
         True or False to force a progress bar on or off. None shows it for long, interactive work.
 
@@ -57,8 +79,8 @@ class CMITest:
     >>> df["x"] = df.z + rng.normal(size=500)
     >>> df["y"] = df.x**2 + rng.normal(size=500)
     >>> statistic, pvalue = CMITest(random_seed=0).test(df, {"x"}, {"y"}, {"z"})
-    >>> round(pvalue, 2)
-    0.01
+    >>> pvalue < 1e-6
+    True
     """
 
     stat_: float
@@ -74,8 +96,9 @@ class CMITest:
         n_shuffle: int = 100,
         random_seed: Any = None,
         *,
-        shuffle: str = "guided",
+        shuffle: str = "auto",
         categorical: Any = None,
+        groups: Any = None,
         nan_policy: str = "raise",
         stop_after: int | None = None,
         progress: bool | None = None,
@@ -88,15 +111,38 @@ class CMITest:
         self.random_seed = random_seed
         self.shuffle = shuffle
         self.categorical = categorical
+        self.groups = groups
         self.nan_policy = nan_policy
         self.stop_after = stop_after
         self.progress = progress
         self._cache = Cache()
 
     def test(self, df: pd.DataFrame, x_vars: Any, y_vars: Any, z_covariates: Any = None) -> CMIResult:
-        """Test one question. Each of X, Y and Z is a set of column labels, a list, or one label."""
+        """Test one question.
+
+        Parameters
+        ----------
+        df
+            A pandas or Polars frame.
+        x_vars, y_vars
+            The columns of X and of Y: a set of labels, a list, or one label.
+        z_covariates
+            The columns of Z, likewise.
+
+        Returns
+        -------
+        CMIResult
+            The tuple `(statistic, pvalue)`, with the details as attributes.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)).cumsum(axis=1), columns=list("abc"))
+        >>> result = CMITest(random_seed=0).test(df, "b", "c", "a")
+        >>> result.pvalue < 0.001, result.direction, result.shuffle
+        (True, 1, 'guided')
+        """
         table = Table(df, self.categorical)
-        result = answer(table.fields(table.question(x_vars, y_vars, z_covariates)), context_of(self))
+        result = answer(table.fields(table.question(x_vars, y_vars, z_covariates)), context_of(self, table))
         self.stat_, self.pvalue_, self.null_dist_ = result.statistic, result.pvalue, result.null_distribution
         return result
 
@@ -107,7 +153,7 @@ class CMITest:
         `n_samples`, and `reason`, which says why a question could not be answered.
         """
         table = Table(df, self.categorical)
-        return answer_table(table, questions, context_of(self))
+        return answer_table(table, questions, context_of(self, table))
 
     def __repr__(self) -> str:
         defaults = {name: p.default for name, p in inspect.signature(CMITest).parameters.items()}
@@ -131,8 +177,16 @@ def options_of(tester: CMITest) -> Options:
     )
 
 
-def context_of(tester: CMITest) -> Context:
-    """The context for one call."""
+def context_of(tester: CMITest, table: Table | None = None) -> Context:
+    """The context for one call. With a table, `groups` may be a label in it."""
     # Only a fixed seed can ask the same thing twice.
     cache = tester._cache if isinstance(tester.random_seed, Integral) else Cache()
-    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress)
+    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, groups_of(tester, table))
+
+
+def groups_of(tester: CMITest, table: Table | None = None) -> Field | None:
+    if tester.groups is None:
+        return None
+    if tester.shuffle == "local":
+        raise InputError("The paper's test takes rows as independent. Leave out shuffle='local', or groups.", "groups")
+    return read_groups(tester.groups, table)

@@ -1,15 +1,18 @@
 """Transfer entropy: the test on the lagged columns of time series."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from cmitest._api.tester import CMITest, context_of
+from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._core.options import check_count
 from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
 from cmitest._data.fields import Field
+from cmitest._data.groups import check_groups
 from cmitest._data.table import Question, check_widths, fields_of_arrays
 from cmitest._runtime.errors import InputError
 
@@ -21,14 +24,16 @@ def transfer_entropy(
     *,
     lags: int | Iterable[int] = 1,
     history: int = 1,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> CMIResult:
     """Test whether the past of `source` tells anything about `target` beyond the target's own past.
 
     Parameters
     ----------
-    source, target, conditions
+    source, target
         Series with a row for each time step, evenly spaced, and one or more columns.
+    conditions
+        Further such series, whose past is given as well.
     lags
         How many steps back the source is taken: one lag, or several to be tested together.
     history
@@ -36,21 +41,49 @@ def transfer_entropy(
         every step back to this or to the largest lag, whichever is further.
     **options
         `CMITest`'s options. `shuffle` defaults to "blocks", and `categorical` names "source",
-        "target", "conditions" or a column such as "conditions[1]".
+        "target", "conditions" or a column such as "conditions[1]". `groups` labels separate
+        recordings, such as trials: each one's rows must be in order of time, and no lag crosses two.
+
+    Returns
+    -------
+    CMIResult
+        The transfer entropy in nats as `statistic`, with its p-value.
+
+    Examples
+    --------
+    >>> source, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> transfer_entropy(source, np.roll(source, 2) ** 2 + noise, lags=2).pvalue < 1e-6
+    True
     """
     steps = list(dict.fromkeys(lags)) if isinstance(lags, Iterable) else [lags]
     for lag in steps or [0]:
         check_count("A lag", lag, 1, "For the same time step, use cmi_test with shuffle='blocks'.")
     check_count("history", history, 0)
-    tester = CMITest(**{"shuffle": "blocks", **options})
+    options.setdefault("shuffle", "blocks")
+    tester = CMITest(**options)
     series = fields_of_arrays(source, target, conditions, tester.categorical, ("source", "target", "conditions"))
     n, depth = len(series.x[0].values), max(*steps, history)
-    if depth >= n:
+    context = context_of(tester)
+    order, usable = _steps(context.groups, n, depth)
+    if not len(usable):
         raise InputError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")
     check_widths(len(series.x) * len(steps), len(series.y), len(series.y) * history + len(series.z) * depth)
 
     def past(fields: tuple[Field, ...], back: Iterable[int]) -> tuple[Field, ...]:
-        return tuple(field.rows(slice(depth - lag, n - lag)) for lag in back for field in fields)
+        return tuple(field.rows(order[usable - lag]) for lag in back for field in fields)
 
     given = past(series.y, range(1, history + 1)) + past(series.z, range(1, depth + 1))
-    return answer(Question(past(series.x, steps), past(series.y, [0]), given), context_of(tester))
+    groups = context.groups and context.groups.rows(order[usable])
+    return answer(Question(past(series.x, steps), past(series.y, [0]), given), replace(context, groups=groups))
+
+
+def _steps(groups: Field | None, n: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows group by group, and the places in that order that have `depth` earlier steps in their group."""
+    if groups is None:
+        return np.arange(n), np.arange(depth, n)
+    check_groups(groups, n)
+    if groups.missing is not None:
+        raise InputError("groups has missing values. Give every step the label of its recording.", "groups")
+    order = groups.values.argsort(kind="stable")
+    labels = groups.values[order]
+    return order, depth + np.flatnonzero(labels[depth:] == labels[: max(n - depth, 0)])

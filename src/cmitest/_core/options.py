@@ -12,7 +12,7 @@ import numpy as np
 from cmitest._runtime.errors import InputError
 
 TRANSFORMS = ("rank", "uniform", "standardize")
-SHUFFLES = ("guided", "local", "blocks")
+SHUFFLES = ("auto", "guided", "blocks", "local")
 NAN_POLICIES = ("raise", "omit")
 MAX_SHUFFLES = 10_000_000
 STOP_AFTER = 20  # where shuffles are many by default: the p-value of a true null is then good to a quarter
@@ -33,7 +33,7 @@ class Options:
     shuffle: str
     nan_policy: str
     stop_after: int | None
-    block_length: int | None = None  # for "blocks", in place of the fitted one
+    block_length: int | None = None  # for "blocks", blocks of this length in place of frequencies
 
     def __post_init__(self) -> None:
         k = self.k

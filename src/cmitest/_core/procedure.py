@@ -1,29 +1,29 @@
 """One test, in stages: fields, sample, fit, surrogates, statistics, p-value, result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from cmitest._core.context import Context
-from cmitest._core.options import Options
 from cmitest._core.pvalue import monte_carlo_pvalue
-from cmitest._core.result import CMIResult
+from cmitest._core.result import CMIResult, Finding
+from cmitest._core.surrogates import evaluate
 from cmitest._data.fields import Field
 from cmitest._data.sample import Sample, make_sample, precedence
 from cmitest._data.table import Question
-from cmitest._regression.fit import Fit, fit_guide
+from cmitest._regression.fit import Fit, fit_on_z
+from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
-from cmitest._runtime.threads import Report, parallel_for, weighted
-from cmitest._runtime.vector import LANES
-from cmitest._runtime.workers import Workers, cluster_size, run_remotely, send
+from cmitest._runtime.threads import weighted
 from cmitest._statistics.cmi import NeighbourCMI, estimate_cmi
-from cmitest._statistics.statistic import Statistic
-from cmitest._surrogates.choice import choose_shuffle, needs_fit
-from cmitest._surrogates.shuffles import Shuffle
+from cmitest._statistics.nulls import Nulls, Probes
+from cmitest._statistics.score import CALIBRATION, tail
+from cmitest._statistics.statistic import Trial
+from cmitest._surrogates.autocorrelation import is_series
+from cmitest._surrogates.local import local_shuffle
 
-WORTH_A_CLUSTER = 500_000  # speed only: the rows times shuffles that repay sending a test away
+FEWEST_GROUPS = 6  # with fewer, no pattern of signs is as rare as 0.05
+SHOWN = 1000  # residuals that a result keeps for its plot
 
 
 def measure(question: Question[Field], context: Context) -> float:
@@ -33,78 +33,118 @@ def measure(question: Question[Field], context: Context) -> float:
 
 
 def answer(question: Question[Field], context: Context, either_way: bool = False) -> CMIResult:
-    """The test. With `either_way`, the data decides which of X and Y is shuffled, not their order."""
+    """The test and the estimate. With `either_way`, the data decides which side the paper's test shuffles."""
     options, sample = context.options, prepare(question, context)
     k = options.neighbours(sample.n)
-    if not sample.x or not sample.y:  # a constant is independent of everything
-        return CMIResult(0.0, 1.0, np.zeros(options.n_shuffle), sample.n, k)
-    if either_way:
-        sample = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
-    return context.cache.get((options, sample.key), lambda: _test(sample, k, context), 8 * options.n_shuffle)
+
+    def run() -> CMIResult:
+        with Progress(2 * options.n_shuffle, "steps", context.progress) as bar:
+            finding = _find(sample, context, either_way, bar)
+            if options.shuffle == "local":
+                return CMIResult(finding.score, finding, sample.n, k)
+            report = None if bar.hidden else weighted(bar.advance, options.n_shuffle)
+            return CMIResult(estimate_cmi(sample, k, context.workers.threads, report), finding, sample.n, k)
+
+    return context.cache.get(("result", options, either_way, sample.key), run, 0)
+
+
+def decide(question: Question[Field], context: Context) -> Finding:
+    """The test alone, for a caller with no use for the estimate. It does not matter which side is X."""
+    sample = prepare(question, context)
+    with Progress(context.options.n_shuffle, "shuffles", context.progress) as bar:
+        return _find(sample, context, True, bar)
 
 
 def prepare(question: Question[Field], context: Context) -> Sample:
     """The complete rows of a question, transformed."""
     options = context.options
-    standardize = options.transform == "standardize"
     return make_sample(
-        question, context.cache, standardize=standardize, seed=options.seed, nan_policy=options.nan_policy
+        question,
+        context.groups,
+        context.cache,
+        standardize=options.transform == "standardize",
+        seed=options.seed,
+        nan_policy=options.nan_policy,
+        keep_copies=options.shuffle == "local",
     )
 
 
-def regress(sample: Sample, context: Context) -> Fit | None:
-    """The fit of X and Y on Z, or None if no later stage has a use for it."""
-    return fit_guide(sample) if needs_fit(sample, context.options) else None
+def choose_null(sample: Sample, fit: Fit, context: Context) -> str:
+    """What the rows are: "guided" for independent, "blocks" for a series, or "groups"."""
+    if sample.groups is not None:
+        if (count := sample.groups.max() + 1) < FEWEST_GROUPS:
+            raise InputError(
+                f"There are {count} groups, and a test between groups needs at least {FEWEST_GROUPS}. "
+                "To test within them, put their labels in Z as a category instead of in groups.",
+                "groups",
+            )
+        return "groups"
+    if context.options.shuffle == "auto":
+        return "blocks" if is_series(fit) else "guided"
+    return context.options.shuffle
 
 
-def _test(sample: Sample, k: int, context: Context) -> CMIResult:
+def _find(sample: Sample, context: Context, either_way: bool, bar: Progress) -> Finding:
+    options, local = context.options, context.options.shuffle == "local"
+    if not sample.x or not sample.y:
+        return _untestable(f"{'Y' if sample.x else 'X'} is constant", context)
+    ordered = sample
+    if either_way or not local:
+        ordered = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
+    test = _paper_test if local else _probe
+    size = 8 * options.n_shuffle + 8 * SHOWN
+    found = context.cache.get((options, ordered.key), lambda: test(ordered, context, bar), size)
+    return found if ordered is sample else found.swapped()
+
+
+def _paper_test(sample: Sample, context: Context, bar: Progress) -> Finding:
+    options, threads = context.options, context.workers.threads
+    statistic = NeighbourCMI(sample, options.neighbours(sample.n))
+    shuffle = local_shuffle(sample.z, sample.n, options.n_shuffle_nbrs, options.seed, context.cache, threads)
+    batches = evaluate([Trial(shuffle, sample.n, (statistic,))], options.n_shuffle, context, bar)
+    score, pvalue, null = monte_carlo_pvalue((values for (values,) in batches), options.stop_after)
+    return Finding(pvalue, score, null, "local", at_floor=bool(score > null.max()))
+
+
+def _probe(sample: Sample, context: Context, bar: Progress) -> Finding:
     options = context.options
-    with Progress(options.n_shuffle, "shuffles", context.progress) as bar:
-        fit = regress(sample, context)
-        sample, shuffle = choose_shuffle(sample, fit, options, context.cache, context.workers.threads)
-        batches = evaluate(NeighbourCMI(sample, k), shuffle, sample.n, context, bar)
-        return CMIResult(*monte_carlo_pvalue(batches, options.stop_after), sample.n, k)
+    fit = fit_on_z(sample, context.workers.threads)
+    if fit.basis.freedom < 1:
+        return _untestable("no two rows are alike in Z", context)
+    if not fit.x or not fit.y:
+        return _untestable(f"{'Y' if fit.x else 'X'} is a function of Z", context)
+    nulls, name = Nulls(fit, options.n_shuffle_nbrs, options.seed), choose_null(sample, fit, context)
+    if sample.groups is not None:
+        probes = nulls.groups(sample.groups)
+    elif name == "guided" or options.block_length == 1:
+        probes = nulls.rows()
+    elif options.block_length:
+        probes = nulls.groups(_blocks(sample.n, options.block_length))
+    else:
+        probes = nulls.series()
+    score, pvalue, null = monte_carlo_pvalue(_scores(probes, context, bar), options.stop_after)
+    if score > null.max():
+        pvalue = min(pvalue, float(tail(score)))
+    ordered = all(len(role) == 1 and not role[0].nominal for role in (sample.x, sample.y))
+    shown = np.array([role[0].values[:: -(-sample.n // SHOWN)] for role in (fit.x, fit.y)], np.float32)
+    direction = int(np.sign(probes.scorer.trend)) if ordered else 0
+    return Finding(pvalue, score, null, name, probes.scorer.evidence(), direction, residuals=shown)
 
 
-def evaluate(statistic: Statistic, shuffle: Shuffle, n: int, context: Context, bar: Progress) -> Iterator[np.ndarray]:
-    """The statistic of the data and then of each surrogate of `n` rows, in batches that are computed on demand."""
-    job, options, workers = _Job(statistic, shuffle, n), context.options, context.workers
-    if workers.cluster and n * options.n_shuffle >= WORTH_A_CLUSTER:
-        return _on_cluster(job, options, workers, bar)
-    return (job.statistics(*bounds, workers.threads, bar.advance) for bounds in _ranges(options, statistic.batch_size))
+def _scores(probes: Probes, context: Context, bar: Progress) -> Iterator[np.ndarray]:
+    """The score of the data and of each surrogate. With few shuffles, more are drawn to calibrate on."""
+    count = context.options.n_shuffle
+    for batch in evaluate(probes.trials, max(count, CALIBRATION - 1), context, bar):
+        yield probes.scorer.scores(*batch)[: count + 1]
 
 
-@dataclass
-class _Job:
-    """Gives the statistics of a range of surrogates. Number 0 is the data itself."""
-
-    statistic: Statistic
-    shuffle: Shuffle
-    n: int
-
-    def statistics(self, first: int, last: int, threads: int = 1, report: Report = None) -> np.ndarray:
-        donors = np.empty((last - first, self.shuffle.width, self.n), np.int32)
-        parallel_for(lambda a, b: self.shuffle.draw(first + a, donors[a:b]), len(donors), 5e-9 * donors.size, threads)
-        if first == 0:
-            donors[0] = np.arange(self.n)
-        return self.statistic.values(donors, threads, weighted(report, len(donors)))
+def _blocks(n: int, length: int) -> np.ndarray:
+    if n // length < FEWEST_GROUPS:
+        raise InputError(f"Blocks of {length} leave too few to shuffle. Use at most 1/{FEWEST_GROUPS} of the rows.")
+    return np.arange(n) * (n // length) // n
 
 
-def _ranges(options: Options, size: int) -> Iterator[tuple[int, int]]:
-    """Batches of surrogates. They start small if the test may stop early."""
-    first, step = 0, LANES if options.stop_after else size
-    while first <= options.n_shuffle:
-        yield first, min(first + step, options.n_shuffle + 1)
-        first, step = first + step, min(first + step, size)
-
-
-def _on_cluster(job: _Job, options: Options, workers: Workers, bar: Progress) -> Iterator[np.ndarray]:
-    """Send the batches out in waves, so that stopping early leaves no task behind."""
-    handle, slots = send(workers.cluster, job), cluster_size(workers.cluster)
-    ranges = _ranges(options, LANES * (1 + min(options.n_shuffle // (4 * slots * LANES), 7)))
-    while wave := list(islice(ranges, slots if options.stop_after else 64 * slots)):
-        batches = []
-        for batch in run_remotely(_Job.statistics, handle, wave):
-            batches.append(batch)
-            bar.advance(len(batch))
-        yield from batches
+def _untestable(cause: str, context: Context) -> Finding:
+    """A p-value of 1 lets a search go on, and the reason keeps it from passing for evidence of independence."""
+    shuffle = "guided" if context.options.shuffle == "auto" else context.options.shuffle
+    return Finding(1.0, 0.0, np.zeros(context.options.n_shuffle), shuffle, cause=cause)

@@ -9,7 +9,8 @@ from cmitest._data.fields import digest
 from cmitest._knn.neighbours import binary_digits
 
 # These change answers.
-MAX_LEVELS = 16  # the commonest levels of a category that get an indicator; it bounds the width of a fit
+MAX_LEVELS = 16  # the commonest levels of a category in Z that bear on the order of another's levels
+MAX_INDICATORS = 32  # the same in a regression
 ROOM = 1.2  # rows in a level for each neighbour: a local shuffle changes the counts a little
 
 
@@ -53,9 +54,9 @@ def within_strata(column: Column, stratum: np.ndarray) -> Column:
     return replace(column, key=key, coordinates=ranks, ranks=ranks)
 
 
-def indicators(column: Column) -> np.ndarray:
+def indicators(column: Column, most: int = MAX_LEVELS) -> np.ndarray:
     """`[level, row]`: whether each row has each of the commonest levels."""
-    return column.levels == column.counts.argsort(kind="stable")[-MAX_LEVELS:, None]
+    return column.levels == column.counts.argsort(kind="stable")[-most:, None]
 
 
 def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:

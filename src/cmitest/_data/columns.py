@@ -1,8 +1,10 @@
 """Transforming one column: its levels, its ranks, and the coordinates that the statistic takes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from cmitest._data.fields import Field, digest
 from cmitest._runtime.arrays import whole_numbers
@@ -22,6 +24,7 @@ class Column:
     ranks: np.ndarray  # from 0, with ties broken at random
     tie_order: np.ndarray | None  # a permutation that orders tied rows; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
+    ascending: np.ndarray  # the values as read, sorted
 
     @property
     def tied(self) -> bool:
@@ -33,6 +36,53 @@ class Column:
         if not self.tied:
             return self.levels + self.levels
         return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The values as read, at mean 0 and variance 1."""
+        values = _standardized(self.ascending, None)
+        values -= values.sum() / len(values)
+        return (values[self.counts.cumsum() - 1] if self.tied else values)[self.levels]
+
+    @cached_property
+    def normal_scores(self) -> np.ndarray:
+        """The normal quantile of each midrank, at mean 0 and variance 1."""
+        if not self.tied:
+            return normal_quantiles(len(self.levels))[self.levels]
+        scores = ndtri((self.counts.cumsum() - self.counts / 2) / len(self.levels))[self.levels]
+        return (scores - scores.mean()) / scores.std()
+
+    @cached_property
+    def normality(self) -> float:
+        """The correlation of the values with their normal scores, as in the Shapiro-Francia test."""
+        return float(np.einsum("i,i", self.values, self.normal_scores)) / len(self.levels)
+
+    @cached_property
+    def stretch(self) -> float:
+        """The mean log slope of the normal scores against the values: the Jacobian between the two scales."""
+        order = ranks_from(self.ranks)[:: max(round(len(self.ranks) ** 0.5 / 4), 1)]
+        rise, run = np.diff(self.normal_scores[order]), np.diff(self.values[order])
+        return float(np.log(rise[run > 0] / run[run > 0]).mean()) if run.any() else 0.0
+
+    def follows_any(self, others: "tuple[Column, ...]") -> bool:
+        """Whether it is a monotone function of one of the other columns."""
+        top = len(self.counts) - 1
+        return any(
+            other.pattern == self.pattern
+            or (
+                len(other.counts) == top + 1
+                and other.levels[0] + self.levels[0] == top
+                and not np.ptp(other.levels + self.levels)
+            )
+            for other in others
+        )
+
+
+@lru_cache(maxsize=4)
+def normal_quantiles(n: int) -> np.ndarray:
+    """The normal scores of n ranks, at variance 1."""
+    scores = ndtri((np.arange(n) + 0.5) / n)
+    return scores / scores.std()
 
 
 def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column:
@@ -54,14 +104,7 @@ def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column
         ranks = ranks_from(order_within(levels, tie_order))
     coordinates = _standardized(ascending, rng)[ranks] if standardize and len(counts) > 1 else ranks
     key = (field.key, standardize, seed, salt)
-    return Column(key, field.nominal, levels, counts, pattern, ranks, tie_order, coordinates)
-
-
-def untied(column: Column) -> Column:
-    """The column as its ranks alone describe it."""
-    levels = column.ranks.astype(np.int32)
-    counts = np.ones(len(levels), np.int64)
-    return replace(column, key=(*column.key, "untied"), nominal=False, levels=levels, counts=counts, tie_order=None)
+    return Column(key, field.nominal, levels, counts, pattern, ranks, tie_order, coordinates, ascending)
 
 
 def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from cmitest._data.categories import choose_separate, in_order_of, separated, strata, within_strata
 from cmitest._data.columns import Column, make_column
-from cmitest._data.fields import Field
+from cmitest._data.copies import originals
+from cmitest._data.fields import Field, digest
+from cmitest._data.groups import check_groups
 from cmitest._data.table import Question
 from cmitest._runtime.cache import Cache
 from cmitest._runtime.errors import InputError
@@ -23,6 +26,7 @@ class Sample:
     y: tuple[Column, ...]
     z: tuple[Column, ...]
     rows: np.ndarray  # the positions, in the question's fields, of the rows that were kept
+    groups: np.ndarray | None = None  # each row's group, numbered from 0
 
     @property
     def n(self) -> int:
@@ -35,16 +39,16 @@ class Sample:
     @property
     def key(self) -> tuple[object, ...]:
         """Identifies the columns, for a cache. It says nothing of `rows`."""
-        return tuple(tuple(column.key for column in role) for role in self.roles)
+        groups = None if self.groups is None else digest(self.groups)
+        return groups, *(tuple(column.key for column in role) for role in self.roles)
 
     def swapped(self) -> "Sample":
         """With X and Y exchanged."""
-        return Sample(self.y, self.x, self.z, self.rows)
+        return Sample(self.y, self.x, self.z, self.rows, self.groups)
 
 
-def _complete_rows(question: Question[Field], nan_policy: str) -> tuple[Question[Field], np.ndarray]:
-    """The rows in which no used value is missing, and their positions."""
-    fields = question.x + question.y + question.z
+def _complete_rows(fields: tuple[Field, ...], nan_policy: str) -> np.ndarray:
+    """The positions of the rows in which no used value is missing."""
     gaps = [(field.label, field.missing) for field in fields if field.missing is not None]
     if gaps and nan_policy == "raise":
         label, missing = gaps[0]
@@ -56,23 +60,49 @@ def _complete_rows(question: Question[Field], nan_policy: str) -> tuple[Question
     kept = np.arange(len(fields[0].values))
     if gaps:
         kept = kept[~np.logical_or.reduce([missing for _, missing in gaps])]
-        question = Question(*(tuple(field.rows(kept) for field in role) for role in question))
     if (n := len(kept)) < MIN_ROWS:
         cause = f" once those missing {' or '.join(repr(label) for label, _ in gaps)} are dropped" if gaps else ""
         raise InputError(
             f"There are {n} usable rows{cause}. A test needs at least {MIN_ROWS}, and dozens to be of use."
         )
-    return question, kept
+    return kept
 
 
-def make_sample(question: Question[Field], cache: Cache, *, standardize: bool, seed: int, nan_policy: str) -> Sample:
-    """Transform the complete rows. Each role's columns are sorted by `precedence`, so their given order is moot."""
-    question, rows = _complete_rows(question, nan_policy)
+def make_sample(
+    question: Question[Field],
+    groups: Field | None,
+    cache: Cache,
+    *,
+    standardize: bool,
+    seed: int,
+    nan_policy: str,
+    keep_copies: bool,
+) -> Sample:
+    """Transform the complete rows. Within groups a copy does no harm, so it is kept there."""
+    fields = question.x + question.y + question.z
+    if groups is not None:
+        check_groups(groups, len(fields[0].values))
+    rows = _complete_rows(fields if groups is None else (*fields, groups), nan_policy)
+    x, y, z = _columns(question, rows, cache, standardize, seed)
+    if not keep_copies and groups is None and (kept := originals(x, y, z)) is not None:
+        x, y, z = _columns(question, rows := rows[kept], cache, standardize, seed)
+    x, y = (tuple(in_order_of(column, z) for column in role) for role in (x, y))
+    if (stratum := strata(z)) is not None:
+        x, y = (tuple(within_strata(column, stratum) for column in columns) for columns in (x, y))
+    return Sample(x, y, z, rows, None if groups is None else pd.factorize(groups.values[rows])[0])
+
+
+def _columns(
+    question: Question[Field], rows: np.ndarray, cache: Cache, standardize: bool, seed: int
+) -> Question[Column]:
+    """Each role's columns are sorted by `precedence`, so their given order is moot."""
+    if len(rows) < len(question.x[0].values):
+        question = Question(*(tuple(field.rows(rows) for field in role) for role in question))
     seen: list[bytes] = []
 
     def transform(field: Field, salt: int) -> Column:
         key = (field.key, standardize, seed, salt)
-        return cache.get(key, partial(make_column, field, *key[1:]), 48 * len(field.values))
+        return cache.get(key, partial(make_column, field, *key[1:]), 72 * len(field.values))
 
     def role(fields: tuple[Field, ...]) -> tuple[Column, ...]:
         columns = []
@@ -86,10 +116,7 @@ def make_sample(question: Question[Field], cache: Cache, *, standardize: bool, s
         return tuple(columns)
 
     z = role(question.z)
-    x, y = (tuple(in_order_of(column, z) for column in role(fields)) for fields in question[:2])
-    if (stratum := strata(z)) is not None:
-        x, y = (tuple(within_strata(column, stratum) for column in columns) for columns in (x, y))
-    return Sample(x, y, z, rows)
+    return Question(role(question.x), role(question.y), z)
 
 
 def precedence(column: Column) -> tuple[bytes, bool, float]:

@@ -62,6 +62,11 @@ class Table:
         check_size_of_x(fields)
         return fields
 
+    def category(self, label: Hashable, role: str) -> Field:
+        """One column, whose values are only names."""
+        self.known([label], role)
+        return read_field(label, self._column(label), True)
+
     def labels(self, given: Any) -> tuple[Hashable, ...]:
         """A set, a list or one label, as a tuple without repeats."""
         if given is None:

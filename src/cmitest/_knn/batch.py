@@ -49,10 +49,7 @@ class Engine:
         return LANES * min(max(CACHE_BYTES // (LANES * self.x.nbytes), 2), 8)
 
     def statistics(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
-        """The statistic when each row takes the X of row `donors[surrogate, column, row]`.
-
-        One column of donors serves all of X. With no Z there must be just one, and a permutation.
-        """
+        """The statistic when each row takes the X of row `donors[surrogate, row]`: with no Z, a permutation."""
         # A tile costs the same however few of its lanes are used.
         odd = len(donors) % LANES
         few = FEW_FLOATS_WITHOUT_Z if self.x.dtype.kind == "f" and not len(self.z) else FEW
@@ -61,7 +58,7 @@ class Engine:
         if split:
             values[:split] = self._in_lanes(donors[:split], threads, weighted(report, split / len(donors)))
         for i in range(split, len(donors)):
-            values[i] = estimate(np.take_along_axis(self.x, donors[i], axis=1), self.y, self.z, self.k, threads)
+            values[i] = estimate(self.x.take(donors[i], axis=1), self.y, self.z, self.k, threads)
             if report:
                 report(1 / len(donors))
         return values
@@ -104,7 +101,7 @@ class Engine:
         """With no Z, the rows around a value of X are the same in every surrogate."""
         by_value = np.full((self.n, len(donors)), -1, radii.dtype)
         _follow_x(radii, donors, self.space.places, x_space.places, by_value)
-        if donors.shape[1] > 1 or by_value.min() < 0:  # no row took some value
+        if by_value.min() < 0:  # no row took some value
             raise ValueError("With no Z, each surrogate must be one permutation of the rows.")
         return sum_digammas(x_space, by_value, self.k, threads)
 
@@ -118,7 +115,7 @@ class Engine:
 
         def work(first: int, last: int) -> None:
             for i in range(first, last):
-                x = np.take_along_axis(self.x, donors[i], axis=1)
+                x = self.x.take(donors[i], axis=1)
                 xz[i] = sums(space_of(x, self.z), radii[:, i : i + 1], 1)[0]
 
         xz = np.empty(len(donors), np.int64)
@@ -140,10 +137,9 @@ def _lay_out(x: np.ndarray, donors: np.ndarray, places: np.ndarray, xs: np.ndarr
         for row in range(unsigned(first), unsigned(last)):
             place = unsigned(places[row])
             for column in range(len(x)):
-                source = min(column, donors.shape[1] - 1)
                 for lane in range(LANES):
                     surrogate = unsigned(min(tile * LANES + lane, len(donors) - 1))
-                    xs[tile, place, column, lane] = x[column, as_index(donors[surrogate, source, row])]
+                    xs[tile, place, column, lane] = x[column, as_index(donors[surrogate, row])]
 
 
 @kernel
@@ -153,4 +149,4 @@ def _follow_x(
     """Store each radius at the place of the value of X that its row took."""
     for row in range(len(places)):
         for lane in range(len(donors)):
-            by_value[as_index(x_places[as_index(donors[lane, 0, row])]), lane] = radii[as_index(places[row]), lane]
+            by_value[as_index(x_places[as_index(donors[lane, row])]), lane] = radii[as_index(places[row]), lane]

@@ -1,58 +1,131 @@
-"""Least squares that grows one feature at a time, by Gram-Schmidt.
+"""Least squares that grows a few features at a time, by Gram-Schmidt.
 
 Arrays are float32 `[feature or target, row]`, padded with zeros to whole vectors. Sums run in a
 fixed order with no BLAS, so a fit is the same whatever the CPU and its threads.
-
-The *evidence* for a feature is its chi-square over all targets, less what chance gives, in
-standard deviations of that.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._runtime.arrays import aligned
-from cmitest._runtime.jit import inline, kernel, part, step
+from cmitest._runtime.arrays import aligned, padded
+from cmitest._runtime.jit import as_index, inline, kernel, step
 from cmitest._runtime.vector import LANES, load, splat, store, total
 
-DEPENDENT = 1e-6  # a feature is dropped if less than this share of its energy is new
-EXACT = 1e-6  # the least residual variance, which an exact fit would otherwise make zero
+# Change answers. Both follow from the seven digits of float32.
+DEPENDENT = 1e-7  # a feature is dropped if less than this share of its energy is new
+CANCELLED = 1e-3  # if less than this share is new, rounding has cost orthogonality, and a second pass restores it
+# Speed only.
+TILE = 1024  # rows that are projected together, so that they stay in the cache
+LARGEST_STEP = 2e9  # multiplications in one call of a kernel, since Ctrl-C waits for it
 
 
-class Basis(NamedTuple):
-    features: np.ndarray  # orthonormal, or zero; the first is constant
-    triangle: np.ndarray  # [i, j]: the weight of feature j in the i-th as it was given
-    weights: np.ndarray  # [feature, target]
-    coefficients: np.ndarray  # the same for the features as they were given, after `solve`
-    residuals: np.ndarray
-    variances: np.ndarray  # of the residuals, allowing for the features spent
-    used: np.ndarray  # holds the number of features
-    n: int
-    inflation: float  # how much memory in the rows inflates a chi-square
+def rows_of(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    """A padded float32 copy of `[feature, row]`."""
+    n = len(values[0])
+    out = aligned((len(values), padded(n)), np.float32)
+    out[:, n:] = 0
+    for row, value in zip(out, values, strict=True):
+        row[:n] = value
+    return out
+
+
+class Basis:
+    """An orthonormal basis, and the residuals of some targets from it.
+
+    It starts with the constant. Given `levels`, it also absorbs a mean for each level, as fixed
+    effects: every feature is centred within the levels, and they take no room.
+    """
+
+    def __init__(self, targets: np.ndarray, n: int, capacity: int, levels: np.ndarray | None = None) -> None:
+        self.n, self.levels = n, levels
+        self.level_sizes = np.array([n]) if levels is None else np.bincount(levels)
+        self.features = aligned((capacity + 1, targets.shape[1]), np.float32)  # takes no memory until written
+        self.features[0, :n], self.features[0, n:] = n**-0.5, 0
+        self.size = 1
+        self.residuals = aligned(targets.shape, np.float32)
+        self.residuals[:] = targets
+        self.project(self.residuals)
+        self.energy = np.einsum("tn,tn->t", self.residuals, self.residuals, dtype=np.float64)
 
     @property
-    def size(self) -> int:
-        return int(self.used[0])
+    def span(self) -> np.ndarray:
+        return self.features[: self.size]
+
+    @property
+    def freedom(self) -> int:
+        """The residual degrees of freedom."""
+        return self.n - len(self.level_sizes) - self.size + 1
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.energy / max(self.freedom, 1)
+
+    def leverage(self) -> np.ndarray:
+        """The diagonal of the hat matrix."""
+        fitted = self.span[1:, : self.n]
+        return np.einsum("fn,fn->n", fitted, fitted) + 1 / self.level_sizes[0 if self.levels is None else self.levels]
+
+    def project(self, block: np.ndarray) -> None:
+        """Replace each row of `block` by its residuals."""
+        self._absorb(block)
+        for part in self._parts(block):
+            project(self.span, part)
+
+    def slots(self, count: int) -> np.ndarray:
+        """Room to write further features in. There may be less than `count`."""
+        return self.features[self.size : self.size + count]
+
+    def offer(self, first: int, last: int) -> np.ndarray:
+        """Orthonormalise these slots, after those before them. Return their weights in each target."""
+        block = self.features[self.size + first : self.size + last]
+        self._absorb(block)
+        done = self.size + first
+        for part in self._parts(block):
+            orthonormalize(self.features[:done], part)
+            done += len(part)
+        weights = np.empty((len(block), len(self.residuals)), np.float32)
+        _inner_products(self.residuals, block, weights)
+        return weights
+
+    def accept(self, count: int) -> None:
+        """Take in the first slots, once offered."""
+        weights = np.empty((len(self.residuals), count), np.float32)
+        self.size += _accept(self.slots(count), self.residuals, weights, self.energy)
+
+    def add(self, block: np.ndarray) -> None:
+        """Take in features, as far as there is room."""
+        slots = self.slots(min(len(block), max(self.freedom - 2, 0)))
+        slots[:] = block[: len(slots)]
+        self.offer(0, len(slots))
+        self.accept(len(slots))
+
+    def replace(self, target: int, residuals: np.ndarray) -> None:
+        """Put other residuals from the same basis in a target's place."""
+        self.residuals[target] = residuals
+        self.energy[target] = np.einsum("n,n", residuals, residuals, dtype=np.float64)
+
+    def _absorb(self, block: np.ndarray) -> None:
+        if self.levels is not None:
+            centre_within(block, self.levels, self.level_sizes)
+
+    def _parts(self, block: np.ndarray) -> list[np.ndarray]:
+        most = max(int(LARGEST_STEP / (block.shape[1] * (self.size + len(block)))), 1)
+        return [block[first : first + most] for first in range(0, len(block), most)]
 
 
-def make_basis(targets: np.ndarray, n: int, inflation: float, capacity: int) -> Basis:
-    """A fit that holds only the constant so far. Rows of `features` take no memory until written."""
-    count, width = targets.shape
-    basis = Basis(
-        aligned((capacity + 1, width), np.float32),
-        np.empty((capacity + 1, capacity + 1)),
-        np.empty((capacity + 1, count)),
-        np.empty((capacity + 1, count)),
-        aligned((count, width), np.float32),
-        np.empty(count),
-        np.zeros(1, np.int64),
-        n,
-        inflation,
-    )
-    basis.residuals[:] = targets
-    basis.features[0, :n], basis.features[0, n:] = 1, 0
-    append(basis)
-    return basis
+def project(span: np.ndarray, block: np.ndarray) -> None:
+    """Take an orthonormal `span` out of each row of `block`."""
+    _project(span, block, np.empty((len(block), len(span)), np.float32))
+
+
+def orthonormalize(span: np.ndarray, block: np.ndarray) -> None:
+    """Make the rows of `block` orthonormal to an orthonormal `span` and to each other. Dependent ones become 0."""
+    scratch = np.empty((len(block), max(len(span), 1)), np.float32)
+    _orthonormalize(span, block, scratch, np.empty(len(block)))
+
+
+def centre_within(block: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> None:
+    """Subtract the mean of each level, which has `sizes[level]` rows, from each row of `block`."""
+    _centre_within(block, levels, sizes, np.empty(len(sizes)))
 
 
 @inline
@@ -70,96 +143,77 @@ def blend(out: np.ndarray, keep: float, other: np.ndarray, add: float) -> None:
         store(out, start, load(out, start) * keep + load(other, start) * add)
 
 
-@step
-def _move_residuals(basis: Basis, feature: int, sign: float) -> None:
-    for target in range(len(basis.residuals)):
-        residual = basis.residuals[target]
-        blend(residual, 1.0, basis.features[feature], sign * basis.weights[feature, target])
-        basis.variances[target] = max(dot(residual, residual) / max(basis.n - basis.used[0], 1), EXACT)
+@kernel
+def _inner_products(span: np.ndarray, block: np.ndarray, out: np.ndarray) -> None:
+    """out = block @ span.T"""
+    width = block.shape[1]
+    for first in range(0, width, TILE):
+        for old in range(len(span)):
+            for new in range(len(block)):
+                sums = splat(0, block)
+                for start in range(first, min(first + TILE, width), LANES):
+                    sums += load(block, (new, start)) * load(span, (old, start))
+                out[new, old] = total(sums) + (out[new, old] if first else 0)
 
 
 @kernel
-def append(basis: Basis) -> None:
-    """Take in the feature that has been written after the last one."""
-    new = basis.used[0]
-    feature = basis.features[new]
-    whole = dot(feature, feature)
-    for old in range(new):
-        basis.triangle[new, old] = dot(feature, basis.features[old])
-        blend(feature, 1.0, basis.features[old], -basis.triangle[new, old])
-    rest = dot(feature, feature)
-    basis.triangle[new, new] = np.sqrt(rest) if rest > DEPENDENT * whole else np.inf
-    blend(feature, 1 / basis.triangle[new, new], feature, 0.0)
-    for target in range(len(basis.residuals)):
-        basis.weights[new, target] = dot(feature, basis.residuals[target])
-    basis.used[0] += 1
-    _move_residuals(basis, new, -1.0)
+def _project(span: np.ndarray, block: np.ndarray, weights: np.ndarray) -> None:
+    _inner_products(span, block, weights)
+    for start in range(0, block.shape[1], LANES):
+        for new in range(len(block)):
+            rest = load(block, (new, start))
+            for old in range(len(span)):
+                rest = rest - load(span, (old, start)) * weights[new, old]
+            store(block, (new, start), rest)
+
+
+@step
+def gram_schmidt(block: np.ndarray, before: np.ndarray) -> bool:
+    """Orthonormalise rows whose energies were `before`. Return whether one lost nearly all of its own."""
+    cancelled = False
+    for new in range(len(block)):
+        feature = block[new]
+        for old in range(new):
+            blend(feature, 1.0, block[old], -dot(feature, block[old]))
+        rest = dot(feature, feature)
+        kept = rest > DEPENDENT * before[new] and rest > 1e-30
+        cancelled |= kept and rest < CANCELLED * before[new]
+        blend(feature, 1 / np.sqrt(rest) if kept else 0.0, feature, 0.0)
+    return cancelled
 
 
 @kernel
-def truncate(basis: Basis, size: int) -> None:
-    """Give back the features from `size` on."""
-    while basis.used[0] > size:
-        basis.used[0] -= 1
-        _move_residuals(basis, basis.used[0], 1.0)
+def _orthonormalize(span: np.ndarray, block: np.ndarray, weights: np.ndarray, before: np.ndarray) -> None:
+    for _ in range(2):
+        for new in range(len(block)):
+            before[new] = dot(block[new], block[new])
+        _project(span, block, weights)
+        if not gram_schmidt(block, before):
+            break
 
 
-@inline
-def standard_score(basis: Basis, chi_square: float) -> float:
-    return (chi_square / basis.inflation - len(basis.residuals)) / np.sqrt(2.0 * len(basis.residuals))
+@kernel
+def _accept(block: np.ndarray, residuals: np.ndarray, weights: np.ndarray, energy: np.ndarray) -> int:
+    """Take the block out of the residuals. Move its features that are not 0 to the front, and count them."""
+    _project(block, residuals, weights)
+    for target in range(len(residuals)):
+        energy[target] = dot(residuals[target], residuals[target])
+    count = 0
+    for new in range(len(block)):
+        if dot(block[new], block[new]) > 0:
+            blend(block[count], 0.0, block[new], 1.0)
+            count += 1
+    return count
 
 
-@inline
-def plain_evidence(basis: Basis, feature: int) -> float:
-    """The evidence for a feature that has been taken in."""
-    energy = 0.0
-    for target in range(len(basis.residuals)):
-        energy += basis.weights[feature, target] ** 2 / basis.variances[target]
-    return standard_score(basis, energy)
-
-
-@step
-def evidence(basis: Basis) -> float:
-    """The evidence for the feature just written, tempered where the residuals are unusually noisy."""
-    energy, feature = 0.0, basis.features[basis.used[0]]
-    for target in range(len(basis.residuals)):
-        along = plain = robust = splat(0, feature)
-        for start in range(0, len(feature), LANES):
-            value = load(feature, start)
-            product = value * load(basis.residuals, (target, start))
-            along, plain, robust = along + product, plain + value * value, robust + product * product
-        energy += 2 * total(along) ** 2 / (total(plain) * basis.variances[target] + total(robust) + 1e-9)
-    return standard_score(basis, energy)
-
-
-@part
-def offer(basis: Basis, bar: float) -> float:
-    """The evidence for what is new in the feature just written, which is appended if that exceeds `bar`."""
-    append(basis)
-    truncate(basis, basis.used[0] - 1)
-    found = evidence(basis)
-    if found > bar:
-        append(basis)
-    return found
-
-
-@step
-def solve(basis: Basis) -> None:
-    """Fill in the coefficients, by back substitution."""
-    for target in range(len(basis.residuals)):
-        for feature in range(basis.used[0] - 1, -1, -1):
-            weight = basis.weights[feature, target]
-            for later in range(feature + 1, basis.used[0]):
-                weight -= basis.coefficients[later, target] * basis.triangle[later, feature]
-            basis.coefficients[feature, target] = weight / basis.triangle[feature, feature]
-
-
-@step
-def worthwhile(run: np.ndarray, toll: float, entry: float) -> int:
-    """How many leading features have the evidence to pay `toll` each, and `entry` between them."""
-    best, most, gain = 0, 0.0, -entry
-    for i in range(len(run)):
-        gain += run[i] - toll
-        if gain > most:
-            best, most = i + 1, gain
-    return best
+@kernel
+def _centre_within(block: np.ndarray, levels: np.ndarray, sizes: np.ndarray, sums: np.ndarray) -> None:
+    for feature in block:
+        for level in range(len(sums)):
+            sums[level] = 0
+        for row in range(len(levels)):
+            sums[as_index(levels[row])] += feature[row]
+        for level in range(len(sums)):
+            sums[level] /= max(sizes[level], 1)
+        for row in range(len(levels)):
+            feature[row] -= sums[as_index(levels[row])]

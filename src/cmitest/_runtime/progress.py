@@ -28,6 +28,10 @@ class Progress:
             if self._bar is not None:
                 self._bar.close()
 
+    @property
+    def hidden(self) -> bool:
+        return self._show is False
+
     def advance(self, amount: float) -> None:
         with self._lock:
             self._done += amount

@@ -9,9 +9,9 @@ from cmitest._runtime.threads import Report
 from cmitest._statistics.statistic import Statistic
 
 
-def estimate_cmi(sample: Sample, k: int, threads: int) -> float:
+def estimate_cmi(sample: Sample, k: int, threads: int, report: Report = None) -> float:
     """The estimate on the data alone, in nats. It is 0 if X or Y is constant."""
-    return estimate(*coordinates(sample, k), k, threads) if sample.x and sample.y else 0.0
+    return estimate(*coordinates(sample, k), k, threads, report) if sample.x and sample.y else 0.0
 
 
 class NeighbourCMI(Statistic):
@@ -19,10 +19,7 @@ class NeighbourCMI(Statistic):
 
     def __init__(self, sample: Sample, k: int) -> None:
         self._engine = Engine(*coordinates(sample, k), k)
-
-    @property
-    def batch_size(self) -> int:
-        return self._engine.batch_size
+        self.batch_size = self._engine.batch_size
 
     def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
         return self._engine.statistics(donors, threads, report)

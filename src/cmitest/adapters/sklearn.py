@@ -77,10 +77,10 @@ class ScoreFunction:
             part = X[:, numbers]
             columns = zip(numbers, (part.toarray() if sparse else part).T, strict=True)
             questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
-            for i, row in zip(numbers, answer_all(questions, asker.context(options), either_way=True), strict=True):
+            for i, row in zip(numbers, answer_all(questions, asker.context(options), estimates=False), strict=True):
                 if row.error:
                     raise row.error
-                statistics[i], pvalues[i] = row.statistic, row.pvalue
+                statistics[i], pvalues[i] = row.score, row.pvalue
         return statistics, pvalues
 
 

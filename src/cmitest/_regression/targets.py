@@ -1,0 +1,50 @@
+"""X and Y as the targets of a regression, each on the scale that suits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmitest._data.categories import MAX_INDICATORS, indicators
+from cmitest._data.columns import Column
+
+# Change answers. Set on the nulls of benchmarks/models.py.
+RAW_FIRST = 0.9  # a column at least this normal is first fitted as it is; a lognormal has 0.8
+ATOM = 0.05  # a value that holds this share of the rows makes a column discrete
+COARSE = 0.07  # so does this chance of a tie, over the noise: its values are then a quarter of the noise apart
+
+
+@dataclass(eq=False)
+class Target:
+    """A column of numbers, or one level of a category."""
+
+    column: Column
+    values: np.ndarray  # at mean 0 and variance 1
+    other: np.ndarray | None = None  # the same on the other scale, raw or normal scores, while it is a candidate
+    stretch: float = 0.0  # the mean log slope of `other` against `values`
+
+    def switch(self) -> None:
+        """Move to the other scale for good."""
+        assert self.other is not None
+        self.values, self.other = self.other, None
+
+    def is_discrete(self, noise: float) -> bool:
+        """Whether ties are so coarse that the residuals would mostly show Z."""
+        column, n = self.column, len(self.values)
+        if not column.tied:
+            return column.nominal
+        ties = float(column.counts @ (column.counts - 1)) / n**2
+        return column.nominal or column.counts.max() > max(ATOM * n, 2) or ties > COARSE * noise
+
+
+def targets_of(role: tuple[Column, ...]) -> list[Target]:
+    return [target for column in role for target in _targets(column)]
+
+
+def _targets(column: Column) -> list[Target]:
+    if len(column.counts) == 2:
+        return [Target(column, column.values)]
+    if column.nominal:
+        return [Target(column, (row - row.mean()) / row.std()) for row in indicators(column, MAX_INDICATORS)[1:]]
+    if column.normality > RAW_FIRST:
+        return [Target(column, column.values, column.normal_scores, column.stretch)]
+    return [Target(column, column.normal_scores, column.values, -column.stretch)]
