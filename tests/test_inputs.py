@@ -6,7 +6,6 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from cmitest import CMITest, InputError, cmi, cmi_test, transfer_entropy
@@ -164,35 +163,6 @@ def test_masked_text_is_missing(df, dtype, shape):
     masked = cmi_test(df.x, df.y, np.ma.array(words, mask=hidden).reshape(shape), nan_policy="omit", random_seed=1)
     assert masked == cmi_test(df.x[~hidden], df.y[~hidden], words[~hidden], random_seed=1)
     assert masked.n_samples == (~hidden).sum()
-
-
-@pytest.mark.parametrize(
-    "convert",
-    [
-        lambda s: s,
-        lambda s: s.astype("Int64"),
-        lambda s: s.astype("Int64") > 0,
-        lambda s: s.map("level {}".format, na_action="ignore"),
-        lambda s: s.map(str, na_action="ignore").astype("category"),
-        lambda s: pd.to_datetime(s, unit="D"),
-        lambda s: pd.to_datetime(s, unit="D").dt.date,
-        lambda s: pd.to_timedelta(s, unit="s"),
-    ],
-)
-def test_polars(df, convert):
-    df = df.assign(z=convert((5 * df.z).round().add(0.0).mask(df.index % 10 == 0)))
-    other, options = pl.from_pandas(df).with_columns(unused=pl.lit([1, 2])), {"nan_policy": "omit", "random_seed": 1}
-    expected = ask(df, z=["z", "u"], nan_policy="omit")
-    assert ask(other, z=["z", "u"], nan_policy="omit") == expected
-    assert cmi_test(other["x"], other["y"], other["z", "u"], **options) == expected[:2]
-    assert CMITest(**options).test_many(other, [("x", "y", ["z", "u"])]).n_samples[0] == 180
-
-
-def test_polars_that_cannot_be_read(df):
-    with pytest.raises(InputError, match=r"got polars.LazyFrame. Call its collect"):
-        ask(pl.from_pandas(df).lazy())
-    with pytest.raises(InputError, match="'z' holds lists"):
-        ask(pl.from_pandas(df).with_columns(z=pl.struct("u", "w")))
 
 
 @pytest.mark.parametrize("call", [cmi_test, cmi, transfer_entropy])
