@@ -96,6 +96,7 @@ def test_other_formats(run, frame, name, write):
         (lambda f: text(f) + ",1,1,1,1,None\n", "--nan-policy omit"),
         (lambda f: text(f) + "1,1,1,1,1,none\n", "both 'None' and 'none'"),
         (lambda f: text(f) + "1,1,1,1,1,None.\n", "both 'None' and 'None.'"),
+        (lambda f: text(f) + "1,1,1,1,1,None\u200b\n", r"both 'None' and 'None\u200b', in rows 2 and 202"),
         (lambda f: text(f.rename(columns={"w": "x"})), "more than once"),
         (lambda f: text(f.rename(columns={"group": "groups"})), "Did you mean 'groups'"),
         (lambda f: lambda path: None, "Cannot open"),

@@ -223,9 +223,12 @@ def test_times_in_a_workbook(read):
     from openpyxl import Workbook
 
     book = Workbook()
-    for row in [["at", "took"], [datetime.time(1, 2), datetime.timedelta(hours=30)]]:
-        book.active.append(row)
-    assert cells(read(book.save, name="t.xlsx", used=None)) == [[3720, 108_000]]
+    book.active.append(["at", "took"])
+    for hours in (10, 9, 11):
+        book.active.append([datetime.time(hours), datetime.timedelta(hours=10 * hours)])
+    frame = read(book.save, name="t.xlsx", used=None)
+    assert frame["at"].tolist() == [36_000, 32_400, 39_600]
+    assert frame.took.rank().tolist() == [2, 1, 3]
 
 
 @pytest.mark.parametrize("cover", [[], [["About this study"]], [["author", "year"], ["A", 2020]]])

@@ -118,10 +118,15 @@ def _check_numbers(name: str, cells: pd.Series, args: Namespace) -> None:
 
 def _check_spelling(name: str, cells: pd.Series) -> None:
     levels = pd.Index(cells.unique())
-    folded = levels.map(lambda level: unicodedata.normalize("NFKC", level).casefold().rstrip("."))
+    folded = levels.map(_gist)
     if folded.has_duplicates:
         a, b, *_ = levels[folded == folded[folded.duplicated()][0]]
         raise InputError(
             f"Column {name!r} has both {a!r} and {b!r}, in rows {cells.eq(a).idxmax()} and {cells.eq(b).idxmax()}. "
             f"Spell them alike, or pass --categorical {name!r} if they differ."
         )
+
+
+def _gist(level: str) -> str:
+    """What is left of a category without its letter case, a final point and invisible characters."""
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", level))).casefold().rstrip(".")

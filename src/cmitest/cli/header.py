@@ -62,7 +62,7 @@ def choose_columns(names: list[str], used: list[str] | None, args: Namespace) ->
     """The places of the used and the categorical columns. One without a name, such as a saved index, is never used."""
     named = [name for name in names if name]
     wanted = match_names(named, (used or []) + args.categorical)
-    Table(pd.DataFrame(columns=named), noun="table").known(wanted, "named")
+    Table(pd.DataFrame(columns=named), noun="table").known([name for name in wanted if name not in named], "named")
     chosen = set(named if used is None else wanted)
     return [place for place, name in enumerate(names) if name in chosen]
 

@@ -25,7 +25,8 @@ def read_parquet(args: Namespace, used: list[str] | None) -> pd.DataFrame:
     chosen = list(dict.fromkeys(names[place] for place in choose_columns(names, used, args)))
     check_size(source.count_rows(), len(chosen))
 
-    frame = pd.read_parquet(args.table, columns=[name for name in chosen if name in stored])
+    # With no column at all, PyArrow 16 gives no rows.
+    frame = pd.read_parquet(args.table, columns=[name for name in chosen if name in stored] or stored[:1])
     frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
     for level, name in enumerate(map(str, frame.index.names)):
         if name in chosen and name not in frame:
