@@ -1,6 +1,7 @@
 """Many questions on one table."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -41,27 +42,33 @@ def answer_table(
     rows = answer_all([_read(table, question) for question in labels], context)
     results = pd.DataFrame(
         [
-            (*question, row.statistic, row.pvalue, row.n_samples, row.shuffle, _reason(row, describe))
+            (*question, row.statistic, row.pvalue, row.n_samples, row.score, row.shuffle, _reason(row, describe))
             for question, row in zip(labels, rows, strict=True)
         ],
-        columns=[*Question._fields, "statistic", "pvalue", "n_samples", "shuffle", "reason"],
-    ).astype({"statistic": float, "pvalue": float, "n_samples": int})
+        columns=[*Question._fields, "statistic", "pvalue", "n_samples", "score", "shuffle", "reason"],
+    ).astype({"statistic": float, "pvalue": float, "n_samples": int, "score": float})
     pvalues = results["pvalue"].dropna()
     results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
     return results
 
 
 def answer_all(
-    questions: Sequence[Question[Field] | InputError], context: Context, estimates: bool = True
+    questions: Sequence[Question[Field] | InputError],
+    context: Context,
+    estimates: bool = True,
+    shared: Progress | None = None,
 ) -> list[Row]:
     """Answer each question. An error in place of one says why it could not be read.
 
     Without `estimates` the rows have no statistic and no count of samples, which saves time.
+    A search passes its `shared` bar, which then counts these tests among its own.
     """
     batch, count, workers = _Batch(questions, context.alone(), estimates), len(questions), context.workers
     n = max((len(question.x[0].values) for question in questions if not isinstance(question, InputError)), default=0)
     rows = [Row()] * count
-    with Progress(count, "tests", context.progress) as bar:
+    with nullcontext(shared) if shared else Progress(count, "tests", context.progress) as bar:
+        if shared:
+            shared.expect(count)
         if workers.cluster and count > 1:
             size = 1 + min(count // (4 * cluster_size(workers.cluster)), 50)
             ranges = [(first, min(first + size, count)) for first in range(0, count, size)]

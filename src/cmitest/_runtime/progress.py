@@ -32,6 +32,13 @@ class Progress:
     def hidden(self) -> bool:
         return self._show is False
 
+    def expect(self, amount: int) -> None:
+        """Add to the total, for work whose size comes to light as it goes."""
+        with self._lock:
+            self._total += amount
+            if self._bar is not None:
+                self._bar.total = self._total
+
     def advance(self, amount: float) -> None:
         with self._lock:
             self._done += amount
