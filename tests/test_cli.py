@@ -111,7 +111,7 @@ def test_plain_report(run, frame):
     assert lines[0] == "Is x independent of w, given z?"
     assert "200 of 200" in lines[3]
     assert lines[4] == "At level 0.05, the data show that x and w are dependent, given z."
-    assert "cannot be reached" in run(text(frame), "-x", "x", "-y", "w", "--n-shuffle", "9")
+    assert "cannot be reached" in run(text(frame), "-x", "x", "-y", "w", "--n-shuffle", "9", "--shuffle", "local")
     assert "--n-shuffle-nbrs must be" in run(text(frame), *QUESTION, "--n-shuffle-nbrs", "1")
 
 

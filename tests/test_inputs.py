@@ -123,11 +123,11 @@ def test_constants(df, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 @pytest.mark.parametrize("z", [None, "z"])
-def test_a_copy_gets_the_smallest_pvalue(df, transform, z):
+def test_a_copy_gets_a_small_pvalue(df, transform, z):
     for x in (df.x, df.x.round(), df.x > 0):
         statistic, pvalue, *_ = ask(df.assign(x=x, y=x.copy()), z=z, transform=transform)
         assert np.isfinite(statistic)
-        assert pvalue == 1 / 101
+        assert pvalue <= 1 / 101
 
 
 @pytest.mark.parametrize("dtype", ["float64", "Float64", "Int64", "double[pyarrow]", "string", "category", object])
