@@ -2,11 +2,23 @@
 
 from cmitest._api.arrays import cmi, cmi_test
 from cmitest._api.plots import plot_pairs
+from cmitest._api.size import effect_size
 from cmitest._api.tester import CMITest
 from cmitest._api.timeseries import transfer_entropy
 from cmitest._core.result import CMIResult
+from cmitest._core.size import EffectSize
 from cmitest._runtime.errors import InputError
 
 __version__ = "0.1.0"
 
-__all__ = ["CMIResult", "CMITest", "InputError", "cmi", "cmi_test", "plot_pairs", "transfer_entropy"]
+__all__ = [
+    "CMIResult",
+    "CMITest",
+    "EffectSize",
+    "InputError",
+    "cmi",
+    "cmi_test",
+    "effect_size",
+    "plot_pairs",
+    "transfer_entropy",
+]

@@ -11,6 +11,7 @@ import pandas as pd
 from cmitest._core.context import Context
 from cmitest._core.procedure import answer, decide
 from cmitest._core.result import CMIResult
+from cmitest._core.size import EffectSize, estimate_size
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -20,6 +21,7 @@ from cmitest._runtime.workers import ALONE, Workers, cluster_size, run_remotely,
 
 # Speed only: the rows squared times shuffles below which a test ends soon enough to have one thread to itself.
 SMALL = 2e9
+SIZE_COLUMNS = ("nats", "low", "high", "correlation")
 
 
 class Row(NamedTuple):
@@ -30,16 +32,21 @@ class Row(NamedTuple):
     shuffle: str | None = None
     reason: str | None = None  # why nothing could be tested
     error: InputError | None = None
+    size: EffectSize | None = None
 
 
 def answer_table(
-    table: Table, asked: Iterable[Any], context: Context, describe: Callable[[InputError], str] = str
+    table: Table,
+    asked: Iterable[Any],
+    context: Context,
+    describe: Callable[[InputError], str] = str,
+    effect_size: bool = False,
 ) -> pd.DataFrame:
     """The table of `test_many`. `describe` words the reason for a question that cannot be answered."""
     from scipy.stats import false_discovery_control  # slow to import, and only needed here
 
     labels = [_labels(table, question) for question in asked]
-    rows = answer_all([_read(table, question) for question in labels], context)
+    rows = answer_all([_read(table, question) for question in labels], context, sizes=effect_size)
     results = pd.DataFrame(
         [
             (*question, row.statistic, row.pvalue, row.n_samples, row.score, row.shuffle, _reason(row, describe))
@@ -49,6 +56,9 @@ def answer_table(
     ).astype({"statistic": float, "pvalue": float, "n_samples": int, "score": float})
     pvalues = results["pvalue"].dropna()
     results.insert(5, "pvalue_adjusted", pd.Series(false_discovery_control(pvalues), pvalues.index, float))
+    for name in SIZE_COLUMNS if effect_size else ():
+        values = np.array([getattr(row.size, name) if row.size else np.nan for row in rows])
+        results.insert(results.columns.get_loc("n_samples"), name, values)
     return results
 
 
@@ -57,13 +67,15 @@ def answer_all(
     context: Context,
     estimates: bool = True,
     shared: Progress | None = None,
+    sizes: bool = False,
 ) -> list[Row]:
     """Answer each question. An error in place of one says why it could not be read.
 
     Without `estimates` the rows have no statistic and no count of samples, which saves time.
+    With `sizes` they have an effect size.
     A search passes its `shared` bar, which then counts these tests among its own.
     """
-    batch, count, workers = _Batch(questions, context.alone(), estimates), len(questions), context.workers
+    batch, count, workers = _Batch(questions, context.alone(), estimates, sizes), len(questions), context.workers
     n = max((len(question.x[0].values) for question in questions if not isinstance(question, InputError)), default=0)
     rows = [Row()] * count
     with nullcontext(shared) if shared else Progress(count, "tests", context.progress) as bar:
@@ -94,6 +106,7 @@ class _Batch:
     questions: Sequence[Question[Field] | InputError]
     context: Context
     estimates: bool
+    sizes: bool
 
     def rows(self, first: int, last: int) -> list[Row]:
         return [self.row(question, ALONE) for question in self.questions[first:last]]
@@ -104,9 +117,10 @@ class _Batch:
         context = replace(self.context, workers=workers)
         try:
             found = answer(question, context) if self.estimates else decide(question, context)
+            size = estimate_size(question, context) if self.sizes else None
         except InputError as error:
             return Row(error=_bare(error))
-        row = Row(pvalue=found.pvalue, score=found.score, shuffle=found.shuffle, reason=found.reason)
+        row = Row(pvalue=found.pvalue, score=found.score, shuffle=found.shuffle, reason=found.reason, size=size)
         return (
             row._replace(statistic=found.statistic, n_samples=found.n_samples) if isinstance(found, CMIResult) else row
         )

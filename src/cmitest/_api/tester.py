@@ -146,14 +146,35 @@ class CMITest:
         self.stat_, self.pvalue_, self.null_dist_ = result.statistic, result.pvalue, result.null_distribution
         return result
 
-    def test_many(self, df: pd.DataFrame, questions: Iterable[Any]) -> pd.DataFrame:
-        """Test each `(x, y)` or `(x, y, z)`, side by side, and return a row for each.
+    def test_many(self, df: pd.DataFrame, questions: Iterable[Any], effect_size: bool = False) -> pd.DataFrame:
+        """Test many questions, side by side.
 
-        The columns are `x`, `y`, `z`, `statistic`, `pvalue`, `pvalue_adjusted` (Benjamini-Hochberg),
-        `n_samples`, and `reason`, which says why a question could not be answered.
+        Parameters
+        ----------
+        df
+            A pandas or Polars frame.
+        questions
+            Each is `(x, y)` or `(x, y, z)`, with the columns given as in `test`.
+        effect_size
+            Whether to add the columns `nats`, `low`, `high` and `correlation`, as from the function
+            `effect_size`. Each interval is at 95%, and is not adjusted for the number of questions.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each question: `x`, `y`, `z`, `statistic`, `pvalue`, `pvalue_adjusted`
+            (Benjamini-Hochberg), `n_samples`, `score`, `shuffle`, and `reason`, which says why a
+            question could not be answered.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 3)).cumsum(axis=1), columns=list("abc"))
+        >>> results = CMITest(random_seed=0).test_many(df, [("a", "b"), ("a", "c", "b")], effect_size=True)
+        >>> (results.pvalue_adjusted < 0.001).tolist(), (results.nats > 0.1).tolist()
+        ([True, False], [True, False])
         """
         table = Table(df, self.categorical)
-        return answer_table(table, questions, context_of(self, table))
+        return answer_table(table, questions, context_of(self, table), effect_size=effect_size)
 
     def __repr__(self) -> str:
         defaults = {name: p.default for name, p in inspect.signature(CMITest).parameters.items()}

@@ -1,0 +1,80 @@
+"""The little of Z that the information between residuals must still be conditioned on."""
+
+import numpy as np
+from scipy.special import chdtri
+
+from cmitest._regression.basis import orthonormalize, project, rows_of
+from cmitest._regression.fit import Fit
+
+# Change answers. Set on the models of benchmarks/effect_sizes.py.
+MAX_LOCATIONS, MAX_MODIFIERS = 3, 2  # each further column costs more in bias than it is likely to bring
+MAX_TRENDS = 3  # of each side, whose products are searched for a modifier
+FALSE_MODIFIER = 0.02  # the chance of taking one where the link is the same at every Z
+BEYOND_CHANCE = 3.0  # how many times its share by chance a location must explain
+
+
+def locations(fit: Fit) -> np.ndarray:
+    """The principal components of the discrete targets' fitted values and spreads, in units of the noise.
+
+    Such a target enters the estimate as it is, so it still depends on Z through these.
+    """
+    n, discrete = fit.basis.n, [target for target in fit.x + fit.y if target.discrete]
+    fitted = [target.location for target in discrete]
+    fitted += [
+        np.log(target.spread) for target in discrete if target.spread is not None and len(target.column.counts) > 2
+    ]
+    if not fitted:
+        return np.empty((0, n))
+    centred = np.array(fitted) - np.mean(fitted, axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(centred @ centred.T / n)
+    kept = variances > BEYOND_CHANCE * (n - fit.basis.freedom) / n
+    components: np.ndarray = axes.T[kept][::-1][:MAX_LOCATIONS] @ centred
+    return components
+
+
+def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The columns of Z, or fitted values, with which the link changes, chosen forward by score tests.
+
+    `x` and `y` are the two sides' trends. What changes only with the columns in `given` is passed over.
+    """
+    n = fit.basis.n
+    fitted = [target.location for target in fit.x[:MAX_TRENDS] + fit.y[:MAX_TRENDS] if target.explained]
+    if not len(fit.covariates):
+        return np.empty((0, n))
+    candidates = standardized(np.array([*fit.covariates, *fitted], np.float32))
+    products = rows_of(_products(x[:MAX_TRENDS], y[:MAX_TRENDS]))
+    shapes = rows_of(_shapes(candidates))
+    span = rows_of([np.ones(n), *_shapes(standardized(given))])
+    threshold = chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
+    chosen: list[int] = []
+    while len(chosen) < MAX_MODIFIERS:
+        orthonormalize(span[:0], span)
+        project(span, products)
+        project(span, shapes)
+        squares = (shapes * shapes) @ (products * products).T
+        evidence = ((shapes @ products.T) ** 2 / (squares + 1e-6 * n)).reshape(2, len(candidates), -1).sum(axis=(0, 2))
+        if evidence.max() < threshold:
+            break
+        chosen.append(int(evidence.argmax()))
+        span = rows_of([*span[:, :n], *_shapes(candidates[chosen[-1:]])])
+    return candidates[chosen]
+
+
+def standardized(block: np.ndarray) -> np.ndarray:
+    """Each row at mean 0 and variance 1, or 0 if it is constant."""
+    block = block - block.sum(axis=1, keepdims=True) / block.shape[1]
+    scaled: np.ndarray = block / (np.sqrt(np.einsum("fn,fn->f", block, block) / block.shape[1])[:, None] + 1e-12)
+    return scaled
+
+
+def _shapes(block: np.ndarray) -> np.ndarray:
+    """A slope for each row, and then a bend for each."""
+    return np.concatenate((block, np.abs(block)))
+
+
+def _products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Products whose means move with the link: the Gaussian score of each correlation, and three for curves."""
+    both = np.concatenate((x, y))
+    partial = standardized(np.linalg.inv(both @ both.T / both.shape[1] + 1e-6 * np.eye(len(both))) @ both)
+    a, b = standardized(np.abs([x[0], y[0]]))
+    return np.array([*(f * g for f in partial[: len(x)] for g in partial[len(x) :]), a * y[0], x[0] * b, a * b])
