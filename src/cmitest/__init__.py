@@ -1,6 +1,9 @@
 """Is X independent of Y, given Z? A nearest-neighbour test that assumes no form of dependence."""
 
 from cmitest._api.arrays import cmi, cmi_test
+from cmitest._api.blanket import markov_blanket
+from cmitest._api.dag import check_dag
+from cmitest._api.graph_plots import plot_dag
 from cmitest._api.plots import plot_pairs
 from cmitest._api.size import effect_size
 from cmitest._api.tester import CMITest
@@ -16,9 +19,12 @@ __all__ = [
     "CMITest",
     "EffectSize",
     "InputError",
+    "check_dag",
     "cmi",
     "cmi_test",
     "effect_size",
+    "markov_blanket",
+    "plot_dag",
     "plot_pairs",
     "transfer_entropy",
 ]

@@ -1,0 +1,183 @@
+"""Choosing the columns that bear on a target."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Unpack
+
+import pandas as pd
+
+from cmitest._api.many import Row, answer_all
+from cmitest._api.tester import CMITest, Keywords, context_of
+from cmitest._api.variables import read_variables
+from cmitest._core.context import Context
+from cmitest._data.fields import Field
+from cmitest._data.table import Question, Table
+from cmitest._runtime.errors import InputError
+from cmitest._runtime.progress import Progress
+
+MAX_CANDIDATES = 10_000  # each round tests them all, so this many take minutes on 1000 rows
+MAX_CHOSEN = 30  # and so the most columns in Z: the error rates are measured on no wider one
+
+
+def markov_blanket(
+    df: pd.DataFrame, target: Hashable, alpha: float = 0.05, **options: Unpack[Keywords]
+) -> pd.DataFrame:
+    """Find the columns given which the target is independent of all the others.
+
+    In a causal graph they are its parents, its children and their other parents. Columns are added
+    one at a time, strongest first, and dropped again when later ones make them redundant.
+
+    Parameters
+    ----------
+    df
+        A pandas or Polars frame. Every column but the target and `groups` is a candidate, up to 10,000.
+    target
+        The label of one column.
+    alpha
+        About the chance of choosing any needless column. Each test's level is `alpha` over the
+        number of candidates.
+    **options
+        `CMITest`'s options. With `nan_policy="omit"`, each test uses the rows that are complete for it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by the chosen columns, strongest first. `pvalue`, `score` and `shuffle` are those of each
+        column's test against the target given the other chosen ones, and `pvalue_adjusted` is Bonferroni's.
+        The search stops at 30 columns, with a warning.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> df = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 6)), columns=list("abcdey"))
+    >>> df["y"] += df.a**2
+    >>> df["b"] += df.y + 2 * df.c  # c tells nothing of y until b is known
+    >>> df["d"] += df.a  # d tells nothing that a does not
+    >>> sorted(markov_blanket(df, "y", alpha=0.01, random_seed=0).index)
+    ['a', 'b', 'c']
+    """
+    tester = CMITest(**options)
+    table = Table(df, tester.categorical)
+    context = context_of(tester, table)
+    grouping = [tester.groups] if isinstance(tester.groups, Hashable) else []
+    candidates = [label for label in df.columns if label not in grouping]
+    found, notes = find_blanket(table, target, candidates, alpha, context)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return found
+
+
+def find_blanket(
+    table: Table, target: Hashable, columns: Sequence[Hashable], alpha: float, context: Context
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table of `markov_blanket`, and notes on why it may be incomplete."""
+    if len(targets := table.known(target, "target")) != 1:
+        raise InputError(f"The target must be the label of one column; got {target!r}.")
+    candidates = [label for label in dict.fromkeys(columns) if label not in targets]
+    level = _level(alpha, len(candidates), context)
+    fields = read_variables(table, [*targets, *candidates], context)
+    with Progress(0, "tests", context.progress) as bar:
+        search = _Search(fields.pop(targets[0]), fields, alpha, level, context, bar)
+        rows = search.run()
+    found = pd.DataFrame(
+        [(row.pvalue, min(1, row.pvalue * len(candidates)), row.score, row.shuffle) for row in rows.values()],
+        pd.Index(list(rows), name="column", tupleize_cols=False),
+        ["pvalue", "pvalue_adjusted", "score", "shuffle"],
+    )
+    return found.astype(dict.fromkeys(found.columns[:3], float)), search.notes
+
+
+def _level(alpha: float, count: int, context: Context) -> float:
+    """The level of each test among `count` candidates."""
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1; got {alpha!r}.", "alpha")
+    if not 1 <= count <= MAX_CANDIDATES:
+        raise InputError(
+            f"A blanket is sought among 1 to {MAX_CANDIDATES:,} columns beside the target, but there are {count:,}. "
+            f"Give it {'fewer' if count else 'more'}."
+        )
+    level = float(alpha) / count
+    if context.options.shuffle == "local" and level < 1 / (context.options.n_shuffle + 1):
+        raise InputError(
+            f"Among {count} candidates a p-value must reach {level:.2g}, which is below the floor of the paper's "
+            f"test. Raise n_shuffle to {2 / level:.0f}, or use the default shuffle.",
+            "n_shuffle",
+        )
+    return level
+
+
+@dataclass
+class _Search:
+    """Forward selection with early dropping (Borboudakis and Tsamardinos 2019), pruned after every step."""
+
+    target: Field
+    candidates: dict[Hashable, Field]
+    alpha: float
+    level: float
+    context: Context
+    bar: Progress
+    notes: list[str] = field(default_factory=list)
+    _answers: dict[tuple[Hashable, frozenset[Hashable]], Row] = field(default_factory=dict)
+
+    def run(self) -> dict[Hashable, Row]:
+        """Each chosen column's test, given the others. Rounds repeat, since a spouse shows only after its child."""
+        chosen: list[Hashable] = []
+        seen: list[set[Hashable]] = []
+        self._check_testable()
+        while set(chosen) not in seen:
+            seen.append(set(chosen))
+            chosen = self._round(chosen)
+        self._note_omissions(chosen)
+        return self._test(chosen, chosen)
+
+    def _round(self, chosen: list[Hashable]) -> list[Hashable]:
+        """Add the strongest candidate until none is left. One that looks independent sits out the round."""
+        left = [label for label in self.candidates if label not in chosen]
+        while left and len(chosen) < MAX_CHOSEN:
+            rows = self._test(left, chosen)
+            left = [label for label, row in rows.items() if row.pvalue <= self.alpha]
+            if not left or rows[left[0]].pvalue > self.level:
+                break
+            chosen = self._prune([*chosen, left.pop(0)])
+        return chosen
+
+    def _prune(self, chosen: list[Hashable]) -> list[Hashable]:
+        """Drop the weakest column, for as long as it is redundant beside the others."""
+        while chosen:
+            weakest, row = self._test(chosen, chosen).popitem()
+            if row.pvalue <= self.level:
+                break
+            chosen = [label for label in chosen if label != weakest]
+        return chosen
+
+    def _test(self, labels: list[Hashable], chosen: list[Hashable]) -> dict[Hashable, Row]:
+        """Each column against the target, given the chosen ones other than itself. The strongest comes first."""
+        keys = {label: (label, frozenset(chosen) - {label}) for label in labels}
+        new = [label for label in labels if keys[label] not in self._answers]
+        questions = [
+            Question((self.candidates[label],), (self.target,), tuple(self.candidates[z] for z in chosen if z != label))
+            for label in new
+        ]
+        for label, row in zip(new, answer_all(questions, self.context, estimates=False, shared=self.bar), strict=True):
+            self._answers[keys[label]] = row._replace(pvalue=1.0, score=0.0) if row.error else row
+        rows = {label: self._answers[key] for label, key in keys.items()}
+        return dict(sorted(rows.items(), key=lambda item: (item[1].pvalue, -item[1].score)))
+
+    def _check_testable(self) -> None:
+        rows = list(self._test(list(self.candidates), []).values())
+        if all(row.error or row.reason for row in rows):
+            raise rows[0].error or InputError(
+                f"Nothing could be tested: {self.target.label!r} is constant, or every other column is. "
+                "Choose columns that vary."
+            )
+
+    def _note_omissions(self, chosen: list[Hashable]) -> None:
+        if len(chosen) == MAX_CHOSEN < len(self.candidates):
+            self.notes.append(f"The search stopped at the limit of {MAX_CHOSEN} columns. The blanket may hold more.")
+        elif errors := [
+            (label, row.error) for label, row in self._test(list(self.candidates), chosen).items() if row.error
+        ]:
+            (label, error), others = errors[0], f" and {len(errors) - 1} more" if errors[1:] else ""
+            self.notes.append(f"Column {label!r}{others} could not be tested. {error}")

@@ -1,0 +1,87 @@
+"""Checking a drawn graph against a table."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pandas as pd
+
+from cmitest._api.claims import implied_claims, read_dag
+from cmitest._api.many import answer_table
+from cmitest._api.tester import CMITest, Keywords, context_of
+from cmitest._api.variables import read_variables
+from cmitest._core.context import Context
+from cmitest._data.table import Question, Table
+from cmitest._runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+
+def check_dag(df: pd.DataFrame, graph: Any, *, unobserved: Any = None, **options: Unpack[Keywords]) -> pd.DataFrame:
+    """Test the conditional independences that a directed acyclic graph implies.
+
+    Two nodes with no edge between them are claimed to be independent given the parents of both.
+    A claim that fails points to a missing edge, a missing common cause or a wrong direction.
+
+    Parameters
+    ----------
+    df
+        A pandas or Polars frame. Columns that are not in the graph are ignored.
+    graph
+        `(parent, child)` pairs of column labels, or a networkx `DiGraph`, which can also hold nodes
+        without edges. At most 200 nodes.
+    unobserved
+        Nodes that were not measured. Other nodes take their place in Z, and a pair that none can
+        separate makes no claim.
+    **options
+        `CMITest`'s options.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table of `CMITest.test_many`, with a row for each claim, worst first. A claim fails if its
+        `pvalue_adjusted` is at most your level. The table is empty if the graph claims nothing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> a, b, c = np.random.default_rng(0).normal(size=(3, 400))
+    >>> df = pd.DataFrame({"a": a, "b": a + b, "c": a + b + a**2 + c})
+    >>> claims = check_dag(df, [("a", "b"), ("b", "c")], random_seed=0)
+    >>> claims.loc[claims.pvalue_adjusted <= 0.05, ["x", "y", "z"]]
+          x     y     z
+    0  (a,)  (c,)  (b,)
+    """
+    tester, dag = CMITest(**options), read_dag(graph)
+    table = Table(df, tester.categorical)
+    return answer_claims(table, claims_about(table, dag, unobserved), context_of(tester, table))
+
+
+def claims_about(table: Table, dag: "DiGraph", unobserved: Any) -> list[Question[Hashable]]:
+    """The graph's claims, once its names are found in the table."""
+    hidden = hidden_nodes(dag, unobserved)
+    observed = [node for node in dag if node not in hidden]
+    if len(observed) < 2:
+        raise InputError(f"A check needs at least 2 observed nodes, and the graph has {len(observed)}. Add its edges.")
+    try:
+        table.known(observed, "graph's")
+    except InputError as error:
+        raise InputError(f"{error} If it was not measured, name it in unobserved.", "unobserved") from None
+    return implied_claims(dag, hidden)
+
+
+def hidden_nodes(dag: "DiGraph", unobserved: Any) -> set[Hashable]:
+    """One node, several or None, as a set."""
+    nodes = Table(pd.DataFrame(columns=pd.Index(list(dag), tupleize_cols=False)), noun="graph")
+    return set(nodes.known(unobserved, "unobserved"))
+
+
+def answer_claims(
+    table: Table, claims: list[Question[Hashable]], context: Context, describe: Callable[[InputError], str] = str
+) -> pd.DataFrame:
+    """The table of `check_dag`. `describe` words the reason for a claim that cannot be tested."""
+    read_variables(table, dict.fromkeys(node for claim in claims for role in claim for node in role), context)
+    results = answer_table(table, [tuple(map(list, claim)) for claim in claims], context, describe)
+    if claims and results["pvalue"].isna().all():
+        raise InputError(f"No claim could be tested. {results['reason'][0]}")
+    return results.sort_values(["pvalue", "score"], ascending=[True, False], ignore_index=True)
