@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import numpy as np
 import pytest
 from causallearn.utils.cit import CIT
 from tigramite.data_processing import DataFrame
@@ -63,7 +64,7 @@ HOSTS = {
         lambda df, level, **options: sklearn.score_func(alpha=level, **options)(df[["x"]], df.w)[1][0],
     ),
     "dodiscover": Host(
-        lambda df, **options: CMITest(**{"random_seed": 0, "n_shuffle": 1000, **options}),
+        lambda df, **options: CMITest(**{"random_seed": 0, **options}),
         lambda test, df, x, y, z: test.test(df, {df.columns[x]}, {df.columns[y]}, set(df.columns[z]))[1],
     ),
 }
@@ -72,32 +73,32 @@ adapters = pytest.mark.parametrize("host", list(HOSTS.values())[:-1], ids=list(H
 
 
 @pytest.fixture
-def engines(monkeypatch):
-    made, engine = [], procedure.NeighbourCMI
-    monkeypatch.setattr(procedure, "NeighbourCMI", lambda *args: made.append(args) or engine(*args))
+def fits(monkeypatch):
+    made, fit = [], procedure.fit_on_z
+    monkeypatch.setattr(procedure, "fit_on_z", lambda *args: made.append(args) or fit(*args))
     return made
 
 
 @every_host
 def test_finds_dependence_at_the_levels_hosts_use(host, df):
     test = host.make(df, random_seed=0)
-    assert host.ask(test, df, X, W, [Z]) < 0.002
+    assert host.ask(test, df, X, W, [Z]) < 1e-6
     assert host.ask(test, df, X, U, [Z]) > 0.002
 
 
 @every_host
-def test_a_repeat_comes_from_the_cache(host, df, engines):
+def test_a_repeat_comes_from_the_cache(host, df, fits):
     test = host.make(df)
     assert host.ask(test, df, X, Y, [Z, U]) == host.ask(test, df, X, Y, [U, Z])
-    assert len(engines) == 1
+    assert len(fits) == 1
 
 
 @adapters
-def test_a_mirror_image_comes_from_the_cache_and_order_does_not_matter(host, df, engines):
+def test_a_mirror_image_comes_from_the_cache_and_order_does_not_matter(host, df, fits):
     test = host.make(df, random_seed=0)
     first = host.ask(test, df, X, U, [Z])
     assert host.ask(test, df, U, X, [Z]) == first
-    assert len(engines) == 1
+    assert len(fits) == 1
     assert host.ask(host.make(df, random_seed=0), df, U, X, [Z]) == first
 
 
@@ -113,25 +114,80 @@ def test_threads_pickles_and_copies(host, df):
 
 @every_host
 def test_options_reach_the_test(host, df):
-    assert host.ask(host.make(df, n_shuffle=49), df, X, W, [Z]) == 1 / 50
+    assert host.ask(host.make(df, shuffle="local", n_shuffle=49), df, X, W, [Z]) == 1 / 50
     with pytest.raises(InputError, match="transform must be"):
         host.ask(host.make(df, transform="rnak"), df, X, W, [Z])
 
 
+@every_host
+def test_the_default_is_that_of_cmitest_with_early_stopping(host, df):
+    options = {"random_seed": 0, "stop_after": 20, "shuffle": "blocks" if host is HOSTS["tigramite"] else "auto"}
+    z = [] if host is HOSTS["sklearn"] else [Z]
+    test = host.make(df, **options) if host is HOSTS["dodiscover"] else host.make(df, random_seed=0)
+    for y in (W, U):
+        assert host.ask(test, df, X, y, z) == CMITest(**options).test(df, "x", df.columns[y], df.columns[z]).pvalue
+
+
 @adapters
-def test_levels(host, df):
-    assert host.at_level(df, 0.0002) <= 0.0002
+def test_a_level_does_not_bear_on_the_default(host, df):
+    assert host.at_level(df, 1e-9, random_seed=0, n_shuffle=20) == host.at_level(df, 0.05, random_seed=0, n_shuffle=20)
+    assert host.at_level(df, 1e-9) <= 1e-9
+
+
+@adapters
+def test_the_papers_test_draws_enough_shuffles_for_the_level(host, df):
+    assert host.at_level(df, 0.0002, shuffle="local") == 1 / 10_001
     if host is HOSTS["tigramite"]:  # its searches try levels of their own
-        assert host.at_level(df, 0.01, n_shuffle=20) == 1 / 21
+        assert host.at_level(df, 0.01, shuffle="local", n_shuffle=20) == 1 / 21
         return
     with pytest.raises(InputError, match=r"level 0\.01 cannot be reached with 20 shuffles"):
-        host.at_level(df, 0.01, n_shuffle=20)
+        host.at_level(df, 0.01, shuffle="local", n_shuffle=20)
+
+
+@pytest.mark.parametrize("name", ["causal-learn", "pgmpy", "dowhy", "sklearn"])
+def test_groups_reach_the_test(name, df):
+    host, groups = HOSTS[name], np.arange(200) % 25
+    expected = CMITest(random_seed=0, groups=groups).test(df, "x", "w").pvalue
+    test = pickle.loads(pickle.dumps(host.make(df, random_seed=0, groups=groups)))
+    assert host.ask(test, df, X, W, []) == expected != CMITest(random_seed=0).test(df, "x", "w").pvalue
+    with pytest.raises(InputError, match="100 labels for 200 rows"):
+        host.ask(host.make(df, groups=groups[:100]), df, X, W, [])
+
+
+@adapters
+def test_groups_that_cannot_be_placed_are_refused(host, df):
+    with pytest.raises(InputError, match="groups"):
+        host.make(df, groups="subject")
+
+
+def test_pgmpy_takes_groups_from_its_own_frame_only(df):
+    groups = np.arange(200) % 25
+    test = pgmpy.ci_test(df.assign(subject=groups), groups="subject", random_seed=0)
+    assert test("x", "w", data=df, boolean=False) == CMITest(random_seed=0, groups=groups).test(df, "x", "w")
+    with pytest.raises(InputError, match="rows of another frame"):
+        test("x", "w", data=df[::-1])
+
+
+def test_tigramite_refuses_groups():
+    with pytest.raises(InputError, match="analysis_mode"):
+        tigramite.CMIknn(groups=np.arange(200) % 25)
+
+
+def test_no_estimate_is_made_for_a_host_that_needs_none(df, monkeypatch):
+    expected = CMITest(random_seed=0).test(df, "x", "w", "z").statistic
+    test = pgmpy.ci_test(df, random_seed=0)
+    with monkeypatch.context() as patch:
+        patch.delattr(procedure, "estimate_cmi")
+        assert not test("x", "w", ["z"])
+        for name in ("causal-learn", "dowhy", "sklearn"):
+            assert HOSTS[name].ask(HOSTS[name].make(df), df, X, W, [Z]) < 1e-6
+    assert test.statistic_ == test.effect_size_ == expected
 
 
 @adapters
 def test_an_unknown_argument_is_refused_by_name(host, df):
-    with pytest.raises(InputError, match="'conf_lev' is not supported"):
-        host.make(df, conf_lev=0.9)
+    with pytest.raises(InputError, match="'kernel' is not supported"):
+        host.make(df, kernel="rbf")
 
 
 def test_no_host_is_imported():

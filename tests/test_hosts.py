@@ -12,7 +12,7 @@ from tigramite.independence_tests import cmiknn, independence_tests_base
 from tigramite.lpcmci import LPCMCI
 from tigramite.pcmci import PCMCI
 
-from cmitest import InputError, cmi
+from cmitest import InputError, cmi, cmi_test, effect_size
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn
 from cmitest.adapters.tigramite import CMIknn
 
@@ -55,7 +55,7 @@ def test_pgmpy(chain):
     right, wrong = DAG([("a", "b"), ("b", "c")]), DAG([("a", "c"), ("c", "b")])
     implied = ImpliedCIs(ci_test=test, show_progress=False)
     assert implied(chain, wrong)["p-value"].item() < LEVEL < implied(chain, right)["p-value"].item()
-    assert FisherC(ci_test=test, show_progress=False)(chain, wrong) < LEVEL
+    assert FisherC(ci_test=test, show_progress=False)(chain, wrong) < 1e-5
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -101,10 +101,44 @@ def test_sklearn(rng):
         == [3, 7]
     )
     labels = pd.qcut(X[:, 5] ** 2, 3).codes
-    selector = SelectFdr(sklearn.score_func(categorical="y", alpha=0.01, random_seed=0), alpha=0.01)
+    selector = SelectFdr(sklearn.score_func(categorical="y", random_seed=0), alpha=0.01)
     assert selector.fit(X, labels).get_support(True).tolist() == [5]
     with pytest.raises(InputError, match="400 usable rows"):
-        sklearn.score_func(k=400)(X, y)
+        sklearn.score_func(k=400, shuffle="local")(X, y)
+
+
+def test_sklearn_ranks_by_the_score(df):
+    scores, pvalues = sklearn.score_func(random_seed=0)(df[["u", "z", "w"]], df.x)
+    assert scores.tolist() == sorted(scores) == [cmi_test(df[name], df.x, random_seed=0).score for name in "uzw"]
+    assert pvalues.tolist() == sorted(pvalues, reverse=True)
+
+
+def test_sklearn_finds_rare_binary_features(rng):
+    from sklearn.feature_selection import SelectKBest, chi2
+
+    found = np.zeros(2)
+    for _ in range(5):
+        y = rng.integers(2, size=500)
+        X = 1 * (rng.random((500, 100)) < np.where(np.arange(100) < 5, np.where(y, 0.12, 0.005)[:, None], 0.03))
+        found += [
+            SelectKBest(f, k=5).fit(X, y).get_support()[:5].sum() for f in (sklearn.score_func(random_seed=0), chi2)
+        ]
+    assert found[0] >= found[1] - 1 >= 22
+
+
+def test_strong_links_survive_corrections_and_low_levels(chain, series, rng):
+    from causallearn.search.ConstraintBased.PC import pc
+    from sklearn.feature_selection import SelectFdr
+
+    X = rng.normal(size=(200, 300))
+    selector = SelectFdr(sklearn.score_func(random_seed=0), alpha=1e-4).fit(X, X[:, 7] ** 2 + rng.normal(size=200))
+    assert selector.get_support(True).tolist() == [7]
+    graph = pc(chain.to_numpy(), 1e-5, causal_learn.register(random_seed=0), show_progress=False).G.graph
+    assert skeleton(graph) == CHAIN
+    found = PCMCI(DataFrame(series), CMIknn()).run_pcmci(
+        tau_max=3, pc_alpha=0.05, alpha_level=LEVEL, fdr_method="fdr_bh"
+    )
+    assert links(found["graph"]) == {(0, 1, 1)}
 
 
 def test_sklearn_takes_few_integers_as_classes(rng):
@@ -157,6 +191,18 @@ def test_tigramite_searches(series):
     assert (0, 1, 1) in links(bootstrap["summary_results"]["most_frequent_links"])
 
 
+@pytest.mark.parametrize("kind", ["bootstrap", "analytic"])
+def test_tigramite_confidence(series, kind):
+    assert PCMCI(DataFrame(series), CMIknn()).run_pcmci(tau_max=1)["conf_matrix"] is None
+    search = PCMCI(DataFrame(series), CMIknn(confidence=kind))
+    (low, high), test = search.run_pcmci(tau_max=1)["conf_matrix"][0, 1, 1], search.cond_ind_test
+    assert 0 < low < high
+    for level, length, shuffle in (0.9, None, "blocks"), (0.5, 1, "guided"):
+        test.conf_lev, test.sig_blocklength = level, length
+        size = effect_size(series[1:-1, 0], series[2:, 1], series[1:-1, 1], level, shuffle=shuffle, random_seed=42)
+        assert test.get_confidence([(0, -1)], [(1, 0)], [(1, -1)], tau_max=1) == (size.low, size.high)
+
+
 def test_tigramite_fixed_thresholds(series):
     pcmci = PCMCI(DataFrame(series), CMIknn(significance="fixed_thres"))
     assert links(pcmci.run_pcmciplus(tau_max=1, pc_alpha=0.05)["graph"]) == {(0, 1, 1)}
@@ -191,10 +237,12 @@ def test_tigramite_arguments():
         **inspect.signature(independence_tests_base.CondIndTest).parameters,
         **inspect.signature(cmiknn.CMIknn).parameters,
     }
-    assert all(ours[name].default == stock[name].default for name in ours if name != "options")
+    assert all(ours[name].default == stock[name].default for name in ours if name not in ("options", "sig_samples"))
     for name, value in [
         ("null_fit", "gamma"),
-        ("confidence", "bootstrap"),
+        ("confidence", "jackknife"),
+        ("conf_lev", 90),
+        ("conf_blocklength", 5),
         ("transform", "rnak"),
         ("fixed_thres", 0.1),
         ("mask_type", 1),

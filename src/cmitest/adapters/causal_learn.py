@@ -7,7 +7,7 @@ import numpy as np
 
 from cmitest._api import Question, column_numbers, read_field
 from cmitest._core import InputError
-from cmitest.adapters._asker import SEARCH_K, Asker
+from cmitest.adapters._asker import Asker
 
 NAME = "cmitest"
 
@@ -20,8 +20,8 @@ def register(name: str = NAME, **options: Any) -> str:
     name
         What to call it. Registering a name again replaces its options.
     **options
-        The options of [`CMITest`][cmitest.CMITest], with k = 0.05 by default and `categorical` as column numbers.
-        causal-learn does not tell a test its level, so for one below 0.002 pass it here too, as `alpha`.
+        The options of [`CMITest`][cmitest.CMITest], with `categorical` as column numbers and `groups` as an array.
+        Under `shuffle="local"`, pass the level as `alpha` too: causal-learn does not tell it to a test.
         Keywords given to `pc` and its like reach the test as well, and win over these.
 
     Returns
@@ -53,17 +53,17 @@ class _Test:
     def __init__(self, data: np.ndarray, cache_path: None = None, **options: Any) -> None:
         if cache_path is not None:
             raise InputError("cache_path is not supported, since that cache can answer for other data. Leave it out.")
-        options = {"k": SEARCH_K, **self.defaults, **options}
+        options = self.defaults | options
         self.level = options.pop("alpha", None)
         self.data, (self.sample_size, self.num_features) = data, data.shape
         self._asker = Asker(options)
-        self._asker.options_for(self.level)
+        self._asker.check_level(self.level)
         self._categorical = column_numbers(options.get("categorical"), self.num_features)
 
     def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
         roles = (column_numbers(role, self.num_features) for role in (X, Y, condition_set))
         fields = (tuple(read_field(i, self.data[:, i], i in self._categorical) for i in role) for role in roles)
-        return self._asker.ask(Question(*fields), self.level).pvalue
+        return self._asker.pvalue(Question(*fields), self.level)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (_Test,), vars(self)  # the registered subclass has no name to be found by

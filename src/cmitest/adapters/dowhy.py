@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cmitest._api import fields_of_arrays
-from cmitest.adapters._asker import SEARCH_K, Asker
+from cmitest.adapters._asker import Asker
 
 
 def independence_test(*, alpha: float | None = None, **options: Any) -> "IndependenceTest":
@@ -14,9 +14,9 @@ def independence_test(*, alpha: float | None = None, **options: Any) -> "Indepen
     Parameters
     ----------
     alpha
-        The level, if it is below 0.002. DoWhy does not tell it to a test.
+        The level, which DoWhy does not tell a test. Only `shuffle="local"` uses it, to draw enough shuffles.
     **options
-        The options of [`CMITest`][cmitest.CMITest], with k = 0.05 by default.
+        The options of [`CMITest`][cmitest.CMITest], with `groups` as an array.
 
     Returns
     -------
@@ -32,15 +32,15 @@ def independence_test(*, alpha: float | None = None, **options: Any) -> "Indepen
     >>> test(x, x**2 + z + noise, z) < 0.01
     True
     """
-    return IndependenceTest(Asker({"k": SEARCH_K, **options}), alpha)
+    return IndependenceTest(Asker(options), alpha)
 
 
 class IndependenceTest:
     """What `independence_test` returns."""
 
     def __init__(self, asker: Asker, level: float | None) -> None:
-        asker.options_for(level)
+        asker.check_level(level)
         self._asker, self._level = asker, level
 
     def __call__(self, X: ArrayLike, Y: ArrayLike, Z: ArrayLike | None = None) -> float:
-        return self._asker.ask(fields_of_arrays(X, Y, Z, self._asker.tester.categorical), self._level).pvalue
+        return self._asker.pvalue(fields_of_arrays(X, Y, Z, self._asker.tester.categorical), self._level)

@@ -1,12 +1,13 @@
 """For pgmpy's `PC`, `ImpliedCIs` and `FisherC`: pass `ci_test=ci_test(df)`."""
 
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cmitest._api import Table
-from cmitest._core.result import CMIResult
+from cmitest._api import Field, Question, Table
+from cmitest._core import InputError
+from cmitest._core.procedure import answer
 from cmitest.adapters._asker import Asker
 
 
@@ -18,7 +19,8 @@ def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":
     df
         The frame that the search is fitted to, which pgmpy does not hand over itself.
     **options
-        The options of [`CMITest`][cmitest.CMITest].
+        The options of [`CMITest`][cmitest.CMITest]. `groups` is an array, or a column of `df` that the
+        search is not given.
 
     Returns
     -------
@@ -40,6 +42,12 @@ def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":
     return CITest(df, **options)
 
 
+class _Asked(NamedTuple):
+    question: Question[Field]
+    level: float | None
+    pvalue: float
+
+
 class CITest:
     """What `ci_test` returns. Calling it is calling `is_independent`.
 
@@ -48,9 +56,8 @@ class CITest:
 
     def __init__(self, df: pd.DataFrame, **options: Any) -> None:
         self.data = df
-        self._asker = Asker(options)
-        self._last: dict[int, CMIResult] = {}
-        Table(df, self._asker.tester.categorical)
+        self._asker = Asker(options, Table(df, options.get("categorical")))
+        self._last: dict[int, _Asked] = {}
 
     def is_independent(
         self,
@@ -85,22 +92,27 @@ class CITest:
         bool or tuple
             True if the p-value is above the level; or the statistic and the p-value.
         """
-        result = self._ask(X, Y, Z, significance_level if boolean else None, data)
-        return bool(result.pvalue > significance_level) if boolean else result
+        pvalue = self._ask(X, Y, Z, significance_level if boolean else None, data)
+        return bool(pvalue > significance_level) if boolean else (self.statistic_, pvalue)
 
     __call__ = is_independent
 
     def run_test(self, X: Any, Y: Any, Z: Any = ()) -> tuple[float, float]:
         """The statistic and the p-value."""
-        return self._ask(X, Y, Z, None)
+        pvalue = self._ask(X, Y, Z, None)
+        return self.statistic_, pvalue
 
-    def _ask(self, x: Any, y: Any, z: Any, level: float | None, data: pd.DataFrame | None = None) -> CMIResult:
-        table = Table(self.data if data is None else data, self._asker.tester.categorical)
-        question = table.question([x], [y], list(z))
-        result = self._last[threading.get_ident()] = self._asker.ask(table.fields(question), level)
-        return result
+    def _ask(self, x: Any, y: Any, z: Any, level: float | None, data: pd.DataFrame | None = None) -> float:
+        asker = self._asker
+        asker.check_level(level)
+        if data is not None and asker.groups is not None and not data.index.equals(self.data.index):
+            raise InputError("groups labels the rows of another frame. Give the search the test's own rows.", "groups")
+        table = Table(self.data if data is None else data, asker.tester.categorical)
+        question = table.fields(table.question([x], [y], list(z)))
+        asked = self._last[threading.get_ident()] = _Asked(question, level, asker.pvalue(question, level))
+        return asked.pvalue
 
-    def _result(self) -> CMIResult:
+    def _asked(self) -> _Asked:
         try:
             return self._last[threading.get_ident()]
         except KeyError:
@@ -108,10 +120,12 @@ class CITest:
 
     @property
     def p_value_(self) -> float:
-        return self._result().pvalue
+        return self._asked().pvalue
 
     @property
     def statistic_(self) -> float:
-        return self._result().statistic
+        """Estimated when it is read, since a search seldom needs it."""
+        question, level, _ = self._asked()
+        return answer(question, self._asker.context(level), either_way=True).statistic
 
     effect_size_ = statistic_

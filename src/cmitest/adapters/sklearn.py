@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from cmitest._api import Question, column_numbers, fields_of_arrays, read_field
 from cmitest._api.many import answer_all
 from cmitest._core import InputError
-from cmitest._core.options import MAX_SHUFFLES
 from cmitest.adapters._asker import Asker
 
 CHUNK = 1000  # features that are dense in memory at a time
@@ -18,22 +17,23 @@ FEW_CLASSES = 20  # changes answers: so many distinct integers can be class labe
 def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction":
     """Make the function that scikit-learn's univariate selectors take as `score_func`.
 
+    Features are ranked by the evidence against independence: the `score` of a [`CMIResult`][cmitest.CMIResult].
+
     Text, bools and integers with few distinct values in `y` are class labels. To have such integers
     taken as numbers, pass them as floats.
 
     Parameters
     ----------
     alpha
-        Unless `n_shuffle` is set, there are enough shuffles for a lone feature to pass this false discovery rate.
-        None means 0.05, where that is within reach.
+        The false discovery rate. Only `shuffle="local"` uses it, to draw enough shuffles for a lone feature to pass.
     **options
         The options of [`CMITest`][cmitest.CMITest]. `categorical` lists feature numbers, and "y" to have any
-        target taken as class labels.
+        target taken as class labels. `groups` is an array for the rows that the selector is fitted to.
 
     Returns
     -------
     ScoreFunction
-        A function of `(X, y)` that gives an array of the features' statistics and one of their p-values.
+        A function of `(X, y)` that gives an array of the features' scores and one of their p-values.
 
     Examples
     --------
@@ -52,7 +52,7 @@ class ScoreFunction:
     """What `score_func` returns."""
 
     def __init__(self, asker: Asker, level: float | None) -> None:
-        asker.options_for(level)
+        asker.check_level(level)
         self._asker, self._level = asker, level
 
     def __call__(self, X: Any, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -67,21 +67,19 @@ class ScoreFunction:
         named = [] if tester.categorical is None else np.ravel(np.array(tester.categorical, object)).tolist()
         categorical = set(column_numbers([name for name in named if name != "y"], width))
         target = fields_of_arrays(np.zeros(X.shape[0]), y, None, "y" if "y" in named or _are_classes(y) else None).y
-        level = (self._level or 0.05) / max(width, 1)
-        needless = self._level is None and level < 2 / MAX_SHUFFLES  # SelectKBest has no level to miss
-        options = asker.options_for(None if asker.shuffles_chosen or needless else level)
-        statistics, pvalues = np.zeros(width), np.ones(width)
+        context = asker.context(self._level and self._level / max(width, 1))
+        scores, pvalues = np.zeros(width), np.ones(width)
         used = np.flatnonzero(np.diff(X.indptr)) if sparse else np.arange(width)  # most hashed features are empty
         for first in range(0, len(used), CHUNK):
             numbers = used[first : first + CHUNK].tolist()
             part = X[:, numbers]
             columns = zip(numbers, (part.toarray() if sparse else part).T, strict=True)
             questions = [Question((read_field(i, data, i in categorical),), target, ()) for i, data in columns]
-            for i, row in zip(numbers, answer_all(questions, asker.context(options), estimates=False), strict=True):
+            for i, row in zip(numbers, answer_all(questions, context, estimates=False), strict=True):
                 if row.error:
                     raise row.error
-                statistics[i], pvalues[i] = row.score, row.pvalue
-        return statistics, pvalues
+                scores[i], pvalues[i] = row.score, row.pvalue
+        return scores, pvalues
 
 
 def _are_classes(y: ArrayLike) -> bool:

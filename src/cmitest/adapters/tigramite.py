@@ -4,6 +4,7 @@ It answers the same calls, and shares no code with tigramite.
 """
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from numpy.typing import ArrayLike
 
 from cmitest._api import Field, Question
 from cmitest._core import InputError
+from cmitest._core.context import Context
 from cmitest._core.options import check_choice, check_count, definite_seed
-from cmitest._core.procedure import measure
+from cmitest._core.procedure import answer, measure
 from cmitest._core.result import CMIResult
+from cmitest._core.size import estimate_size
 from cmitest.adapters._asker import Asker
-from cmitest.adapters._tigramite_arrays import raw_question, stacked_question
+from cmitest.adapters._tigramite_arrays import labels_data_sets, raw_question, stacked_question
 
 Nodes = list[tuple[int, int]]  # (variable, -lag)
 
@@ -24,28 +27,22 @@ SELECTION_K = 10  # few enough neighbours to estimate, not merely to test
 # The attributes that a user may set at any time, and those of which only one value is supported.
 _SETTINGS = ["knn", "shuffle_neighbors", "significance", "transform", "workers", "permute"]
 _SETTINGS += ["mask_type", "sig_samples", "sig_blocklength"]
-_FIXED = {"model_selection_folds": 3, "null_fit": None, "confidence": None, "recycle_residuals": None}
-
-
-class _Default(int):
-    """A number that the user did not choose."""
-
-
-_SIG_SAMPLES = _Default(500)
+_FIXED = {"model_selection_folds": 3, "null_fit": None, "conf_blocklength": None, "recycle_residuals": None}
 
 
 class CMIknn:
     """The test, with the arguments and methods of tigramite's class of this name.
 
     The arguments other than `seed` and `**options` are also attributes, which may be set between tests.
-    `model_selection_folds`, `null_fit`, `fixed_thres`, `confidence` and `recycle_residuals` take only their defaults.
+    `model_selection_folds`, `null_fit`, `fixed_thres`, `conf_blocklength` and `recycle_residuals` take only their
+    defaults.
 
     Parameters
     ----------
     knn
         Neighbours in the estimate: a fraction of the rows if below 1, otherwise a count.
     shuffle_neighbors
-        The rows, itself included, among which a row takes its shuffled value.
+        The fewest rows, itself included, among which a row takes its shuffled value.
     significance
         "shuffle_test", or "fixed_thres" to compare the estimate with the threshold given in place of a level.
     transform
@@ -53,19 +50,26 @@ class CMIknn:
     workers
         Threads. -1 is all cores.
     permute
-        "X" or "Y": the side to shuffle, where the data does not decide it.
+        "X" or "Y": the side that `shuffle="local"` shuffles in a lagged link.
     seed
         Makes the answers repeatable.
     mask_type
         The roles to which the frame's mask applies, such as "y" or "xyz". None ignores the mask.
     sig_samples
-        Surrogates. Unless it is set, it is 500 or what the level needs.
+        Surrogates. None is `CMITest`'s number, since the p-value has no floor.
     sig_blocklength
-        The length of the blocks in which autocorrelated series are shuffled. None fits it.
+        The steps in a block, where blocks are taken as independent; 1 for independent rows. None needs no length.
+    confidence
+        "bootstrap" or "analytic": both make `get_confidence` give the interval of [`effect_size`][cmitest.effect_size].
+    conf_lev
+        Its confidence level.
+    conf_samples
+        It has no effect, since the interval draws no samples.
     verbosity
         Above 0, the settings are printed.
     **options
-        Further options of [`CMITest`][cmitest.CMITest]. Categories come from the frame's `data_type`.
+        Further options of [`CMITest`][cmitest.CMITest], but for `categorical` and `groups`: the frame's `data_type`
+        and `analysis_mode` stand for those. `shuffle` defaults to "blocks".
 
     Examples
     --------
@@ -98,9 +102,12 @@ class CMIknn:
         seed: Any = 42,
         mask_type: str | None = None,
         fixed_thres: None = None,
-        sig_samples: int = _SIG_SAMPLES,
+        sig_samples: int | None = None,
         sig_blocklength: int | None = None,
-        confidence: None = None,
+        confidence: str | None = None,
+        conf_lev: float = 0.9,
+        conf_samples: int = 100,
+        conf_blocklength: None = None,
         recycle_residuals: bool = False,
         verbosity: int = 0,
         **options: Any,
@@ -109,6 +116,12 @@ class CMIknn:
             raise InputError(
                 "The argument 'categorical' is not supported here. Set data_type on tigramite's DataFrame."
             )
+        if options.get("groups") is not None:
+            raise InputError(
+                "The argument 'groups' is not supported here, since tigramite lags and drops rows. "
+                "Give its DataFrame a data set for each group, with analysis_mode='multiple'.",
+                "groups",
+            )
         self.knn = options.pop("k", knn)
         self.shuffle_neighbors = options.pop("n_shuffle_nbrs", shuffle_neighbors)
         self.workers = options.pop("n_jobs", workers)
@@ -116,7 +129,8 @@ class CMIknn:
         self.significance, self.transform, self.permute = significance, transform, permute
         self.mask_type, self.sig_blocklength, self.verbosity = mask_type, sig_blocklength, verbosity
         self.model_selection_folds, self.null_fit, self.fixed_thres = model_selection_folds, null_fit, fixed_thres
-        self.confidence, self.recycle_residuals = confidence, recycle_residuals
+        self.confidence, self.conf_lev, self.conf_samples = confidence, conf_lev, conf_samples
+        self.conf_blocklength, self.recycle_residuals = conf_blocklength, recycle_residuals
         self.dataframe: Any = None
         self._options = {"shuffle": "blocks", **options, "random_seed": definite_seed(options.get("random_seed", seed))}
         self._built: tuple[str, Asker] | None = None
@@ -185,8 +199,7 @@ class CMIknn:
 
     def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Any = None) -> float:
         """The estimate alone, for nodes of the frame."""
-        if data_type is not None:
-            raise InputError("The argument 'data_type' is not supported here. Set it on tigramite's DataFrame.")
+        _refuse_data_type(data_type)
         return self._measure(self._question(X, Y, Z, tau_max))
 
     def get_dependence_measure(self, array: ArrayLike, xyz: ArrayLike, data_type: Any = None) -> float:
@@ -214,8 +227,19 @@ class CMIknn:
 
     def get_confidence(
         self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Any = None
-    ) -> None:
-        return None
+    ) -> tuple[float, float] | None:
+        """The interval of `effect_size` for nodes of the frame, or None if `confidence` is off.
+
+        It is an interval for the true CMI, so the value that `run_test` gives, which is biased, can lie outside it.
+        """
+        if not self.confidence:
+            return None
+        _refuse_data_type(data_type)
+        context = self._asker().context()
+        if self.sig_blocklength == 1:
+            context = _changed(context, shuffle="guided")
+        size = estimate_size(self._question(X, Y, Z, tau_max), context, self.conf_lev)
+        return size.low, size.high
 
     def get_model_selection_criterion(self, j: int, parents: Nodes, tau_max: int = 0) -> float:
         """Minus what the parents tell of variable j. Needless parents lower the estimate, so they lose."""
@@ -233,7 +257,10 @@ class CMIknn:
                 raise InputError(f"The argument {name!r} is not supported. Leave it at its default.")
         if self.fixed_thres is not None:
             raise InputError("fixed_thres must be None. Pass the threshold as pc_alpha or alpha_level.")
-        settings = repr([type(self.sig_samples), *(getattr(self, name) for name in _SETTINGS)])
+        check_choice("confidence", self.confidence or None, (None, "bootstrap", "analytic"))
+        if not isinstance(self.conf_lev, Real) or not 0 < self.conf_lev < 1:
+            raise InputError(f"conf_lev must lie between 0 and 1, as 0.9 does; got {self.conf_lev!r}.")
+        settings = repr([getattr(self, name) for name in _SETTINGS])
         if self._built is None or self._built[0] != settings:
             self._built = settings, self._new_asker()
         return self._built[1]
@@ -244,9 +271,9 @@ class CMIknn:
         _check_mask_type(self.mask_type)
         options = {"k": self.knn, "n_shuffle_nbrs": self.shuffle_neighbors, "n_jobs": self.workers, **self._options}
         options["transform"] = "rank" if self.transform == "ranks" else self.transform or "standardize"
-        if not isinstance(self.sig_samples, _Default):
+        if self.sig_samples is not None:
             options["n_shuffle"] = self.sig_samples
-        asker = Asker(options, int(_SIG_SAMPLES))
+        asker = Asker(options)
         if self.sig_blocklength is not None:
             check_count("sig_blocklength", self.sig_blocklength, 1)
             asker.options = replace(asker.options, block_length=self.sig_blocklength)
@@ -270,15 +297,16 @@ class CMIknn:
         return stacked_question(array, roles, flags, (node for role in nodes for node in role))
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
-        asker = self._asker()
-        return measure(question, asker.context(replace(asker.options, **changes)))
+        return measure(question, _changed(self._asker().context(), **changes))
 
     def _test(self, question: Question[Field], level: float | None, either_way: bool) -> CMIResult:
         if self.permute == "Y":
             question = Question(question.y, question.x, question.z)
-        asker = self._asker()
-        # pc_alpha=None tries levels that the user never chose, so one that sig_samples cannot reach is no error.
-        return asker.ask(question, None if asker.shuffles_chosen else level, either_way)
+        # The level is not checked, since pc_alpha=None tries some that the user never chose.
+        context = self._asker().context(level)
+        if context.options.shuffle == "blocks" and not self.sig_blocklength and labels_data_sets(question):
+            context = _changed(context, shuffle="auto")  # as a series, a few long steps could never be significant
+        return answer(question, context, either_way)
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":
@@ -288,6 +316,15 @@ class CMIknn:
             return value, float(value < level), bool(value >= level)
         value, pvalue = self._test(question, level, either_way)
         return (value, pvalue) if level is None else (value, pvalue, bool(pvalue <= level))
+
+
+def _changed(context: Context, **options: Any) -> Context:
+    return replace(context, options=replace(context.options, **options))
+
+
+def _refuse_data_type(data_type: Any) -> None:
+    if data_type is not None:
+        raise InputError("The argument 'data_type' is not supported here. Set it on tigramite's DataFrame.")
 
 
 def _check_mask_type(mask_type: Any) -> None:
