@@ -1,9 +1,13 @@
-"""Whole causal searches. Run `python -m benchmarks.discovery graphs|pcmci|table TABLE GRAPH ROWS`."""
+"""Whole causal searches. Run `python -m benchmarks.discovery SECTION`.
 
+Only the adapters' public calls are used, so with PYTHONPATH set to another checkout's `src` it scores that version.
+"""
+
+import argparse
 import re
-import sys
 import time
-from itertools import combinations
+from functools import partial
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +19,16 @@ from cmitest.adapters import causal_learn
 from cmitest.adapters.tigramite import CMIknn
 
 LINKS = [np.positive, np.square, np.abs, lambda v: np.tanh(2 * v), lambda v: np.sin(2 * v), lambda v: np.exp(-(v**2))]
+# These are bounded, so that no loop of links makes a series explode.
+STABLE_LINKS = [
+    lambda v: 2 * np.tanh(v / 2),
+    np.tanh,
+    np.sin,
+    np.cos,
+    lambda v: min(abs(v), 3),
+    lambda v: min(v * v, 9) / 3,
+]
+PC_TESTS = ["kci", "rcit", "fisherz", "cmitest, local", "cmitest"]
 
 
 def random_graph(rng, variables=8, edges=10, n=500):
@@ -33,19 +47,23 @@ def search(method, data, truth):
     from causallearn.search.ConstraintBased.PC import pc
 
     causal_learn.register(random_seed=0)
-    causal_learn.register("cmitest, k = 0.2", k=0.2, random_seed=0)
+    causal_learn.register("cmitest, local", shuffle="local", random_seed=0)
     pc(data[:100, :4], 0.05, method, show_progress=False)  # loads what the method needs
     start = time.perf_counter()
     graph = pc(data, 0.05, method, show_progress=False).G.graph
-    found = {(i, j) for i, j in combinations(range(len(graph)), 2) if graph[i, j]}
+    seconds = time.perf_counter() - start
+    return *accuracy({(i, j) for i, j in combinations(range(len(graph)), 2) if graph[i, j]}, truth), seconds
+
+
+def accuracy(found, truth):
     hits = len(found & truth)
-    return hits / len(found), hits / len(truth), 2 * hits / (len(found) + len(truth)), time.perf_counter() - start
+    return hits / max(len(found), 1), hits / len(truth), 2 * hits / (len(found) + len(truth))
 
 
-def score_pc(problems):
+def score(run, methods, problems, args):
     """Searches run side by side, on one core each."""
-    methods = ["kci", "rcit", "fisherz", "cmitest, k = 0.2", "cmitest"]
-    scores = Parallel(-1)(delayed(search)(method, *problem) for method in methods for problem in problems)
+    methods = args.methods or methods
+    scores = Parallel(args.jobs)(delayed(run)(method, *problem) for method in methods for problem in problems)
     means = np.reshape(scores, (len(methods), -1, 4)).mean(axis=1)
     show(
         ["test", "precision", "recall", "F1", "seconds"],
@@ -53,18 +71,66 @@ def score_pc(problems):
     )
 
 
-def graphs():
-    score_pc([random_graph(np.random.default_rng([2027, i])) for i in range(20)])
+def generators(count, args):
+    return [np.random.default_rng([args.seed, i]) for i in range(max(1, round(count * args.scale)))]
 
 
-def table(path, graph, rows):
-    """A tab-separated table, a file with a line `a --> b` for each true edge, and how many rows to use."""
+def graphs(args):
+    """PC on 20 graphs of 8 variables and 500 rows."""
+    score(search, PC_TESTS, [random_graph(rng) for rng in generators(20, args)], args)
+
+
+def large(args):
+    """PC on one graph of 30 variables and 2000 rows. KCI is too slow to run unasked."""
+    problem = random_graph(np.random.default_rng(args.seed), 30, 40, max(100, round(2000 * args.scale)))
+    score(search, ["rcit", "fisherz", "cmitest"], [problem], args)
+
+
+def table(args):
+    """PC on a real table."""
+    path, graph, rows = args.table
     df = pd.read_csv(path, sep="\t", nrows=int(rows))
     edges = re.findall(r"(\w+) --> (\w+)", Path(graph).read_text())
-    score_pc([(df.to_numpy(), {tuple(sorted(map(df.columns.get_loc, edge))) for edge in edges})])
+    truth = {tuple(sorted(map(df.columns.get_loc, edge))) for edge in edges}
+    score(search, PC_TESTS, [(df.to_numpy(), truth)], args)
 
 
-def pcmci(variables=9, n=280, tau_max=2, shuffles=500):
+def random_series(rng, variables=5, edges=6, n=500, burn_in=100):
+    """Autoregressive series with links at lags 0 to 2; and those links, as (cause, effect, lag)."""
+    possible = [(i, j, lag) for i, j in permutations(range(variables), 2) for lag in range(3) if lag or i < j]
+    truth = [possible[i] for i in rng.choice(len(possible), edges, replace=False)]
+    terms = [(*link, rng.choice(STABLE_LINKS), rng.choice([-1, 1]) * rng.uniform(0.5, 1)) for link in truth]
+    own, data = rng.uniform(0.2, 0.8, variables), rng.normal(size=(n + burn_in, variables))
+    terms.sort(key=lambda term: term[1])
+    for t in range(2, len(data)):
+        data[t] += own * data[t - 1]
+        for cause, effect, lag, link, weight in terms:
+            data[t, effect] += weight * link(data[t - lag, cause])
+    return data[burn_in:], set(truth)
+
+
+def search_series(method, data, truth):
+    """As `search`, for PCMCI+. A variable's links to itself do not count, nor does the direction at lag 0."""
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    def run(series):
+        test = {"parcorr": ParCorr, "cmitest": partial(CMIknn, workers=1)}[method]()
+        return PCMCI(DataFrame(series), test).run_pcmciplus(tau_max=2, pc_alpha=0.01)["graph"]
+
+    run(data[:100, :2])  # loads what the method needs
+    start = time.perf_counter()
+    found = {(i, j, lag) for i, j, lag in np.argwhere(run(data) != "") if i < j or (lag and i != j)}
+    return *accuracy(found, truth), time.perf_counter() - start
+
+
+def pcmciplus(args):
+    """PCMCI+ on 20 sets of 5 nonlinear series of 500 steps."""
+    score(search_series, ["parcorr", "cmitest"], [random_series(rng) for rng in generators(20, args)], args)
+
+
+def pcmci(args, variables=9, n=280, tau_max=2, shuffles=500):
     """The stock test is timed on a sample of the questions that the search asks, and scaled to all of them."""
     from tigramite.data_processing import DataFrame
     from tigramite.independence_tests import cmiknn
@@ -89,7 +155,7 @@ def pcmci(variables=9, n=280, tau_max=2, shuffles=500):
     stock = cmiknn.CMIknn(sig_samples=shuffles, sig_blocklength=1)
     stock.set_dataframe(DataFrame(data))
     questions = list(asked.values())
-    sample = [questions[i] for i in rng.choice(len(questions), 20, replace=False)]
+    sample = [questions[i] for i in rng.permutation(len(questions))[: max(1, round(20 * args.scale))]]
     theirs = len(questions) * np.mean([once(lambda q=q: stock.run_test(*q, tau_max=tau_max)) for q in sample])
     seconds = [once(lambda h=h: run(CMIknn(sig_samples=shuffles, stop_after=h))) for h in (None, 20)]
     print(f"{len(questions)} tests; {found.diagonal(1).sum()} of {variables - 1} lagged links found.")
@@ -97,5 +163,24 @@ def pcmci(variables=9, n=280, tau_max=2, shuffles=500):
     show(["test", "seconds", "ratio"], ((name, time, theirs / time) for name, time in rows))
 
 
+SECTIONS = {section.__name__: section for section in (graphs, large, table, pcmciplus, pcmci)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("section", choices=SECTIONS)
+    parser.add_argument(
+        "table", nargs="*", help="for `table`: a tab-separated file, a file of edges `a --> b`, and rows"
+    )
+    parser.add_argument("--methods", nargs="+", help="the tests to run, as the section's table names them")
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--scale", type=float, default=1.0, help="a multiple of the usual amount of data")
+    parser.add_argument("--jobs", type=int, default=-1, help="processes")
+    args = parser.parse_args()
+    if len(args.table) != (3 if args.section == "table" else 0):
+        parser.error("`table` takes TABLE GRAPH ROWS, and the other sections take nothing")
+    SECTIONS[args.section](args)
+
+
 if __name__ == "__main__":
-    {"graphs": graphs, "table": table, "pcmci": pcmci}[sys.argv[1]](*sys.argv[2:])
+    main()

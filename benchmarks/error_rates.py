@@ -1,196 +1,219 @@
-"""False positives and power at level 0.05.
+"""False positives and power, at level 0.05 unless a table says otherwise.
 
-Run `python -m benchmarks.error_rates [SECTION...] [--tables FOLDER] [--seed N] [--scale SHARE]`.
+Run `python -m benchmarks.error_rates [SECTION...]`. With no section, all of them run.
 """
 
 import argparse
-import warnings
-import zlib
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
 from scipy.stats import kstest
 
-import cmitest
-from benchmarks import models
+from benchmarks import dependent_rows, links, methods, models, random_nulls
+from benchmarks.methods import kci, local, ours, rcit, through_adapter, through_transfer_entropy
+from benchmarks.rates import Column, pvalues, rates, show_rates
+from benchmarks.real_tables import exchanged, own_order
 from benchmarks.timing import show
-from cmitest.adapters.tigramite import CMIknn
 
-LEVEL = 0.05
 COUPLING = 0.5
 
 
-def ours(x, y, z, rng, **options):
-    return cmitest.cmi_test(x, y, z, n_jobs=1, random_seed=rng, **options).pvalue
+def by_size(repeats):
+    return {f"{n:,} rows": Column(ours, n, count) for n, count in repeats.items()}
 
 
-def causal_learn(x, y, z, rng, method):
-    from causallearn.utils.cit import CIT
-
-    return CIT(np.c_[x, y, z], method)(0, 1, range(2, 2 + z.shape[1]))
-
-
-def tigramite(x, y, z, rng, mixed=False):
-    """With 19 shuffles, the fewest that can reach the level."""
-    from tigramite.independence_tests import cmiknn, cmiknn_mixed
-
-    frames = [pd.DataFrame(role) for role in (x, y, z)]
-    flags = [np.tile([dtype.kind not in "fi" for dtype in frame.dtypes], (len(frame), 1)) * 1 for frame in frames]
-    arrays = [
-        frame.apply(lambda c: c if c.dtype.kind in "fi" else pd.factorize(c)[0]).to_numpy(float) for frame in frames
-    ]
-    test = (cmiknn_mixed.CMIknnMixed if mixed else cmiknn.CMIknn)(sig_samples=19, workers=1, seed=rng.integers(2**32))
-    return test.run_test_raw(*arrays, *(flags if mixed else ()))[1]
+def others(prefix="", coupling=0, repeats=200):
+    """The paper's test and the kernel tests, at 400 rows."""
+    return {
+        f"{prefix}local": Column(local, 400, repeats, coupling),
+        f"{prefix}RCIT": Column(rcit, 400, repeats, coupling, slow=True),
+        f"{prefix}KCI": Column(kci, 400, repeats // 2, coupling, slow=True),
+    }
 
 
-def through_adapter(x, y, z, rng, own_past=False):
-    """X a step earlier against Y, given Z a step earlier, as PCMCI would ask."""
-    from tigramite.data_processing import DataFrame
-
-    test = CMIknn(seed=rng, workers=1)
-    test.set_dataframe(DataFrame(np.c_[x, y, z].astype(float)))
-    return test.run_test([(0, -1)], [(1, 0)], [(i, -1) for i in range(2 - own_past, 2 + z.shape[1])], tau_max=1)[1]
+SIZES = by_size({100: 500, 400: 1000, 1500: 500, 10_000: 200})
+POWER = {"power, 400 rows": Column(ours, 400, 500, COUPLING)}
+TO_50_000 = SIZES | by_size({50_000: 100}) | POWER | others("400 rows, ", repeats=100)
+SIDE_BY_SIDE = {"cmitest": Column(ours, 400, 200)} | others()
 
 
-def through_transfer_entropy(x, y, z, rng, history):
-    return cmitest.transfer_entropy(x, y, z, history=history, n_jobs=1, random_seed=rng).pvalue
+def grid(args):
+    """Power on ten kinds of dependence against five ways for Z to act."""
+    found = pvalues(links.GRID, SIDE_BY_SIDE, args)
+    show_rates(found, "background", itemgetter(0))
+    show_rates(found, "kind", itemgetter(1))
+    show_rates(found, "cell", ", ".join)
 
 
-def _pvalues(test, name, model, n, coupling, repeats, seed):
-    """Data set i is the same for every test."""
-    warnings.simplefilter("ignore")
-    generators = (np.random.default_rng([seed, zlib.crc32(name.encode()), n, i]) for i in range(repeats))
-    return np.array([test(*model(n, coupling, rng), rng) for rng in generators])
-
-
-def pvalues(family, columns, args):
-    """For each model, an array for each column: `(test, rows, coupling, data sets)`."""
-    cells = [(name, model, *column) for name, model in family.items() for column in columns]
-    found = Parallel(-1)(
-        delayed(_pvalues)(test, name, model, n, coupling, max(1, int(repeats * args.scale)), args.seed)
-        for name, model, test, n, coupling, repeats in cells
-    )
-    return {name: found[i * len(columns) : (i + 1) * len(columns)] for i, name in enumerate(family)}
-
-
-def rates(family, columns, args):
-    found = pvalues(family, list(columns.values()), args)
-    table = np.array([[np.mean(p <= LEVEL) for p in row] for row in found.values()])
-    rows = zip([*family, "**mean**"], [*table, table.mean(axis=0)], strict=True)
-    show(["model", *columns], ([name, *(f"{rate:.3f}" for rate in row)] for name, row in rows))
-    return found
-
-
-BY_SIZE = {
-    "100 rows": (ours, 100, 0, 300),
-    "400 rows": (ours, 400, 0, 1000),
-    "1500 rows": (ours, 1500, 0, 300),
-    "power, 400 rows": (ours, 400, COUPLING, 1000),
-}
-LOCAL = {"local, 400 rows": (partial(ours, shuffle="local"), 400, 0, 1000)}
+def further(args):
+    """Power on kinds of dependence that played no part in the design."""
+    rates(links.FURTHER, SIDE_BY_SIDE, args)
 
 
 def ordinary(args):
-    found = rates(models.ORDINARY, BY_SIZE | LOCAL, args)
+    """False positives, and then power with the coupling in each sign."""
+    found = rates(models.ORDINARY, SIZES | others("400 rows, "), args)
+    for sign, coupling in ("power, ", COUPLING), ("reversed, ", -COUPLING):
+        rates(models.ORDINARY, {f"{sign}cmitest": Column(ours, 400, 500, coupling)} | others(sign, coupling), args)
     if args.plot:
-        from matplotlib import pyplot
+        _plot({"default": found["400 rows"], 'shuffle="local"': found["400 rows, local"]}, args.plot)
 
-        figure, axes = pyplot.subplots(1, 2, figsize=(8, 3.6), sharey=True, layout="constrained")
-        for ax, column, title in zip(axes, (1, 4), ('shuffle="guided"', 'shuffle="local"'), strict=True):
-            for row in found.values():
-                ax.ecdf(row[column], color="#2166ac", alpha=0.5, linewidth=1)
-            ax.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
-            ax.set(title=title, xlabel="p-value on a true null", xlim=(0, 1))
-        axes[0].set_ylabel("share at or below")
-        figure.savefig(args.plot, dpi=100)
+
+def _plot(panels, path):
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(1, 2, figsize=(8, 3.6), sharey=True, layout="constrained")
+    for ax, (title, column) in zip(axes, panels.items(), strict=True):
+        for values in column.values():
+            ax.ecdf(values, color="#2166ac", alpha=0.5, linewidth=1)
+        ax.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
+        ax.set(title=title, xlabel="p-value on a true null", xlim=(0, 1))
+    axes[0].set_ylabel("share at or below")
+    figure.savefig(path, dpi=100)
 
 
 def hard(args):
-    rates(models.HARD, BY_SIZE | LOCAL, args)
+    rates(models.HARD, TO_50_000, args)
 
 
 def adversarial(args):
-    rates(models.ADVERSARIAL, BY_SIZE | LOCAL, args)
+    rates(models.ADVERSARIAL, TO_50_000, args)
 
 
-def real(args):
-    if args.tables:
-        rates(models.real_covariates(args.tables), BY_SIZE | LOCAL, args)
+def confounded(args):
+    rates(models.CONFOUNDED, TO_50_000, args)
 
 
 def mixed(args):
-    peer = partial(tigramite, mixed=True)
-    rates(models.MIXED, BY_SIZE | {"CMIknnMixed": (peer, 400, 0, 60), "its power": (peer, 400, COUPLING, 60)}, args)
+    rates(models.MIXED, TO_50_000, args)
 
 
-def peers(args):
-    tests = {"RCIT": (partial(causal_learn, method="rcit"), 200), "KCI": (partial(causal_learn, method="kci"), 60)}
-    columns = {}
-    for name, (test, repeats) in (tests | {"tigramite": (tigramite, 40)}).items():
-        columns |= {name: (test, 400, 0, repeats), f"{name}'s power": (test, 400, COUPLING, repeats // 2)}
-    for family in (models.ORDINARY, models.HARD):
-        rates(family, columns, args)
+def real(args):
+    """Simulated X and Y on real columns."""
+    rates(models.real_covariates(args.tables), TO_50_000, args)
+
+
+def tigramite(args):
+    """Its stock tests, which are slow."""
+    for family, flags in (models.ORDINARY | models.HARD, False), (models.MIXED, True):
+        test, name = partial(methods.tigramite, mixed=flags), "CMIknnMixed" if flags else "CMIknn"
+        rates(family, {name: Column(test, 400, 40, slow=True), "power": Column(test, 400, 20, COUPLING, True)}, args)
+
+
+def random(args):
+    rates(random_nulls.SMOOTH, by_size({400: 500, 5000: 200}) | others("400 rows, ", repeats=100), args)
+
+
+def tail(args):
+    """How many of 200,000 nulls of 50 to 200 rows fall under each level, and that as a multiple of the level."""
+    quick = partial(ours, stop_after=10)  # it changes no p-value under 0.1
+    found = pvalues(random_nulls.SMALL, {"all": Column(quick, 200, 200_000 // len(random_nulls.SMALL))}, args)["all"]
+    found["**pooled**"], levels = np.concatenate(list(found.values())), [0.05, 0.01, 0.001, 0.0001]
+    rows = (
+        [name, len(p), *(f"{np.sum(p <= level)} ({np.mean(p <= level) / level:.2f})" for level in levels)]
+        for name, p in found.items()
+    )
+    show(["nulls", "data sets", *map(str, levels)], rows)
 
 
 def series(args):
-    blocks = partial(ours, shuffle="blocks")
+    """False positives on rows that depend on each other."""
+    tests = {
+        "default": ours,
+        "blocks": partial(ours, shuffle="blocks"),
+        "history=1": through_transfer_entropy,
+        "history=0": partial(through_transfer_entropy, history=0),
+        "adapter": through_adapter,
+        "adapter, given Y's past": partial(through_adapter, own_past=True),
+    }
+    for n in 300, 1500:
+        print(f"\n{n} rows")
+        columns = {name: Column(test, n, 500) for name, test in tests.items()}
+        columns |= {"guided": Column(partial(ours, shuffle="guided"), n, 100), "power": Column(ours, n, 200, COUPLING)}
+        rates(dependent_rows.SERIES | dependent_rows.REPEATED, columns, args)
+
+
+def sorted_rows(args):
+    """Sorting independent rows should change neither false positives nor power."""
+    for title, coupling in ("False positives", 0), ("Power", COUPLING):
+        print(f"\n{title}")
+        columns = {order: Column(partial(_sorted, order), 400, 300, coupling) for order in dependent_rows.ORDERS}
+        rates(models.ORDINARY, columns, args)
+
+
+def _sorted(order, x, y, z, rng):
+    return ours(*dependent_rows.in_order(order, x, y, z), rng)
+
+
+def lagged(args):
+    """Power of `transfer_entropy`, on links that weaken as the rows grow."""
+    tests = {"cmitest": through_transfer_entropy, "Granger": methods.granger}
     columns = {
-        "blocks": (blocks, 300, 0, 1000),
-        "blocks, 1000 rows": (blocks, 1000, 0, 500),
-        "its power": (blocks, 1000, COUPLING, 300),
-        "guided": (ours, 300, 0, 300),
-        "adapter": (through_adapter, 300, 0, 1000),
-        "adapter, given Y's past": (partial(through_adapter, own_past=True), 300, 0, 1000),
-        "history=1": (partial(through_transfer_entropy, history=1), 300, 0, 1000),
-        "history=0": (partial(through_transfer_entropy, history=0), 300, 0, 1000),
+        f"{name}, {n} rows, {strength}": Column(test, n, 300, size / n**0.5)
+        for n in (300, 1500)
+        for strength, size in (("weak", 3), ("strong", 5))
+        for name, test in tests.items()
     }
-    rates(models.SERIES, columns, args)
+    rates(dependent_rows.LAGGED, columns, args)
 
 
-def choice_of_k(args):
-    """Power where the direct dependence runs with, and against, the one through Z."""
-    family = {
-        "with Z": models.ORDINARY["linear_3"],
-        "against Z": models.model(3, lambda z, e: models.index(z) + e, lambda z, e: models.index(z) - e),
-    }
-    columns = {
-        f"k = {k}, coupling {coupling}": (partial(ours, k=k), 400, coupling, 300)
-        for coupling in (0, COUPLING, 1)
-        for k in (10, 0.1, 0.2)
-    }
-    rates(family, columns, args)
-
-
-def search_k(args):
-    """At the k that graph searches use."""
-    test = partial(ours, k=0.05)
-    rates(models.ORDINARY, {"400 rows": (test, 400, 0, 500), "power": (test, 400, COUPLING, 300)}, args)
+def groups(args):
+    """Treatments given to whole groups; then subjects in random order; then trials through `transfer_entropy`."""
+    tests = {"cmitest": methods.with_groups, "t-test": methods.t_test_of_means}
+    for title, t in ("False positives", 0), ("Power", 2.8):
+        print(f"\n{title}")
+        columns = {
+            f"{name}, {count} groups": Column(test, count, 1000, t)
+            for count in (20, 50, 200)
+            for name, test in tests.items()
+        }
+        rates(dependent_rows.TREATMENTS, columns, args)
+    for model, test in [
+        (dependent_rows.scattered_subjects, methods.with_groups),
+        (dependent_rows.trials, methods.transfer_entropy_with_groups),
+    ]:
+        columns = {f"{n} rows": Column(test, n, 1000) for n in (300, 500, 1500)}
+        rates({model.__name__: model}, columns | {"power, 500 rows": Column(test, 500, 300, COUPLING)}, args)
 
 
 def paper(args):
     """Figure 5 of Runge (2018)."""
-    tests = [partial(ours, k=0.1, n_shuffle=1000, shuffle=shuffle) for shuffle in ("local", "guided")]
+    tests = {"local": partial(local, k=0.1, n_shuffle=1000), "default": partial(ours, n_shuffle=1000)}
+    scores = {"KS": (0, lambda p: kstest(p, "uniform").statistic), "AUPC": (COUPLING, lambda p: 1 - p.mean())}
+    columns = {
+        (score, name): Column(test, 1000, 1000, scores[score][0]) for name, test in tests.items() for score in scores
+    }
     family = {str(width): models.paper(width) for width in (1, 2, 4, 6, 8, 10)}
-    found = pvalues(family, [(test, 1000, coupling, 1000) for test in tests for coupling in (0, COUPLING)], args)
-    scores = [lambda p: kstest(p, "uniform").statistic, lambda p: 1 - p.mean()] * 2
-    rows = ([name, *(f"{score(p):.3f}" for score, p in zip(scores, row, strict=True))] for name, row in found.items())
-    show(["columns of Z", "KS, local", "AUPC, local", "KS, guided", "AUPC, guided"], rows)
+    found = pvalues(family, columns, args)
+    rows = ([width, *(f"{scores[title[0]][1](found[title][width]):.3f}" for title in found)] for width in family)
+    show(["columns of Z", *map(", ".join, found)], rows)
 
 
-SECTIONS = {
-    f.__name__: f for f in (ordinary, hard, adversarial, real, mixed, peers, series, choice_of_k, search_k, paper)
-}
+ON_TABLES = [real, exchanged, own_order]
+SIMULATED = [grid, further, ordinary, hard, adversarial, confounded, mixed, random, tail]
+SIMULATED += [series, sorted_rows, lagged, groups, paper, tigramite]
+SECTIONS = {section.__name__: section for section in SIMULATED + ON_TABLES}
 
-if __name__ == "__main__":
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--tables", help="a folder of tab-separated tables to take real covariates from")
+    parser.add_argument("--tables", help="a folder of real, tab-separated tables, for the last three sections")
     parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--scale", type=float, default=1.0, help="a multiple of the usual number of data sets")
-    parser.add_argument("--plot", help="where to save the picture of null p-values")
-    arguments = parser.parse_args()
-    for section in arguments.sections or SECTIONS:
-        print(f"\n## {section}")
-        SECTIONS[section](arguments)
+    parser.add_argument("--rows", type=int, default=50_000, help="leave out simulations of more rows than this")
+    parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out KCI, RCIT and tigramite")
+    parser.add_argument("--jobs", type=int, default=-1, help="processes")
+    parser.add_argument("--plot", help="where `ordinary` saves the picture of null p-values")
+    args = parser.parse_args()
+    possible = [name for name, section in SECTIONS.items() if args.tables or section not in ON_TABLES]
+    if refused := [name for name in args.sections if name not in possible]:
+        parser.error(f"{refused[0]} needs --tables" if refused[0] in SECTIONS else f"no section is called {refused[0]}")
+    for name in args.sections or possible:
+        print(f"\n## {name}")
+        SECTIONS[name](args)
+
+
+if __name__ == "__main__":
+    main()

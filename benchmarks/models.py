@@ -1,7 +1,8 @@
-"""Data on which a test is scored.
+"""Tables of independent rows on which a test is scored.
 
 A model is called as `model(n, coupling, rng)` and returns x, y and z, with rows as samples. At
-coupling 0, X and Y are independent given Z. Otherwise their noises share a term of that weight.
+coupling 0, X and Y are independent given Z. Otherwise their noises share a term of that weight,
+which enters Y with the coupling's sign.
 """
 
 from functools import cache
@@ -9,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 
 def noises(n, coupling, rng):
-    return (rng.normal(size=(2, n)) + coupling * rng.normal(size=n)) / np.hypot(1, coupling)
+    return (rng.normal(size=(2, n)) + np.outer([abs(coupling), coupling], rng.normal(size=n))) / np.hypot(1, coupling)
 
 
 def model(covariates, x_equation, y_equation=None):
@@ -78,7 +78,7 @@ HARD = {
     "fast_sine": model(1, lambda z, e: np.sin(20 * z[:, 0]) + 0.5 * e),
 }
 
-# Written to break the guide.
+# Written to break the fit.
 ADVERSARIAL = {
     "wide_sparse": model(40, lambda z, e: z[:, 3] ** 2 + 1.5 * z[:, 17] + e),
     "wide_dense": model(30, lambda z, e: 1.5 * index(z) + e),
@@ -107,8 +107,8 @@ def real_covariates(folder):
 def _real_model(path, learner):
     def draw(n, coupling, rng):
         z, signal = _real_signal(path, learner, int(rng.integers(20)))
-        rows = rng.permutation(len(z))[:n]
-        return (*(signal[rows] + noises(len(rows), coupling, rng)), z[rows])
+        rows = rng.permutation(max(n, len(z)))[:n] % len(z)  # a short table's Z recurs, with fresh noises
+        return (*(signal[rows] + noises(n, coupling, rng)), z[rows])
 
     return draw
 
@@ -189,29 +189,28 @@ MIXED = {
 }
 
 
-def autoregress(innovations, coefficient=0.9):
-    """AR(1) series of unit variance along the first axis, with no warm-up needed."""
-    start = coefficient * innovations[:1]
-    rest = lfilter([np.sqrt(1 - coefficient**2)], [1, -coefficient], innovations[1:], axis=0, zi=start)[0]
-    return np.concatenate([innovations[:1], rest])
+def _idle_categories(levels, width):
+    """Categories that act on nothing, beside numbers that act strongly."""
+
+    def covariates(n, rng):
+        idle = {f"idle {i}": pd.Categorical(rng.integers(count, size=n)) for i, count in enumerate(levels)}
+        return pd.DataFrame(rng.normal(size=(n, width))).assign(**idle)
+
+    return model(covariates, lambda z, e: 2 * z.iloc[:, :width].to_numpy().sum(axis=1) + e)
 
 
-def series(width, equation, coefficient=0.9):
-    """As `model`, but Z and both noises are AR(1)."""
-
-    def draw(n, coupling, rng):
-        z = autoregress(rng.normal(size=(n, width)), coefficient)
-        return (*(equation(z, e) for e in autoregress(noises(n, coupling, rng).T, coefficient).T), z)
-
-    return draw
+def _unnamed_codes(n, coupling, rng):
+    """Z is integer codes with about four rows each, and nothing says that they are categories."""
+    code, effect = rng.integers(n // 4, size=n), rng.normal(size=n // 4)
+    return (*(effect[code] + noises(n, coupling, rng)), code[:, None])
 
 
-SERIES = {
-    "no_z": series(0, lambda z, e: e),
-    "unrelated_z": series(1, lambda z, e: e),
-    "three_unrelated_z": series(3, lambda z, e: e),
-    "common_driver": series(1, lambda z, e: z[:, 0] + e),
-    "curved_drivers": series(2, lambda z, e: z[:, 0] ** 2 + np.tanh(2 * z[:, 1]) + e),
-    "binary_series": series(1, lambda z, e: z[:, 0] + e > 0),
-    "short_memory": series(2, lambda z, e: index(z) + e, 0.4),
+# Nulls that matching rows in Z cannot hold, however many rows there are.
+CONFOUNDED = {
+    "idle_categories": _idle_categories([2, 2, 2, 2], 2),
+    "20_idle_levels": _idle_categories([20], 3),
+    "50_idle_levels": _idle_categories([50], 3),
+    "smooth": model(5, lambda z, e: np.sin(2 * z[:, 0]) * z[:, 1] + index(z**2) + 0.3 * e),
+    "almost_exact": model(3, lambda z, e: z.sum(axis=1) + 0.01 * e),
+    "unnamed_codes": _unnamed_codes,
 }
