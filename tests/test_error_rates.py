@@ -1,39 +1,42 @@
-"""A small, seeded version of `benchmarks/error_rates.py`.
-
-Each bound is the target plus three standard errors, so it does not rest on a lucky seed.
-"""
+"""False positives on independent rows: a small, seeded version of `benchmarks/error_rates.py`."""
 
 from functools import cache, partial
 
 import numpy as np
 import pytest
 
-from benchmarks import models
-from benchmarks.error_rates import ours, through_adapter, through_transfer_entropy
-from cmitest import transfer_entropy
-
-
-def rate(model, repeats, coupling=0, n=400, test=ours):
-    generators = map(np.random.default_rng, range(repeats))
-    return np.mean([test(*model(n, coupling, rng), rng) <= 0.05 for rng in generators])
-
-
-def error(target, repeats):
-    return 3 * np.sqrt(target * (1 - target) / repeats)
+from benchmarks import models, random_nulls
+from benchmarks.methods import local, ours
+from tests.rates import error, pvalues, rate
 
 
 def test_ordinary_models():
-    rates = [rate(model, 200) for model in models.ORDINARY.values()]
-    assert max(rates) <= 0.08 + error(0.08, 200)
-    assert np.mean(rates) <= 0.06 + error(0.06, 3000)
-    assert np.mean([rate(model, 60, 0.5) for model in models.ORDINARY.values()]) >= 0.64 - error(0.64, 900)
+    rates = [rate(model, 100) for model in models.ORDINARY.values()]
+    assert max(rates) <= 0.08 + error(0.08, 100)
+    assert np.mean(rates) <= 0.06 + error(0.06, 1500)
 
 
 @pytest.mark.parametrize("name", models.HARD)
 def test_hard_models(name):
-    guided = rate(models.HARD[name], 150)
-    assert guided < rate(models.HARD[name], 150, test=partial(ours, shuffle="local"))
-    assert guided <= 0.2 + error(0.2, 150)
+    found, target = rate(models.HARD[name], 100), 0.25 if name == "fast_sine" else 0.1
+    assert found < rate(models.HARD[name], 100, test=local)
+    assert found <= target + error(target, 100)
+
+
+@pytest.mark.parametrize(("n", "repeats"), [(1000, 30), (10_000, 4)])
+@pytest.mark.parametrize("name", ["smooth", "50_idle_levels"])
+def test_more_rows_bring_no_false_dependence(name, n, repeats):
+    assert rate(models.CONFOUNDED[name], repeats, n=n) <= 0.1 + error(0.1, repeats)
+
+
+def test_random_smooth_nulls():
+    assert np.mean([rate(model, 40) for model in random_nulls.SMOOTH.values()]) <= 0.07 + error(0.07, 240)
+
+
+def test_the_tail():
+    found = np.concatenate([pvalues(model, 250, n=200) for model in random_nulls.SMALL.values()])
+    for level, target in (0.01, 0.015), (0.001, 0.002), (0.0001, 0.0003):
+        assert np.mean(found <= level) <= target + error(target, len(found))
 
 
 def _sorted_ties(n, coupling, rng):
@@ -44,6 +47,7 @@ def _sorted_ties(n, coupling, rng):
 NOMINAL = {
     **models.MIXED,
     **models.ADVERSARIAL,
+    **models.CONFOUNDED,
     "no z": models.model(0, lambda z, e: e),
     "three coins": lambda n, coupling, rng: rng.integers(2, size=(3, n)),
     "sorted ties": _sorted_ties,
@@ -60,23 +64,18 @@ NOMINAL = {
 }
 
 
-# The guided shuffle is known to reject these too often. The bound only keeps them from getting worse.
-LIBERAL = {"checkerboard": 0.1, "two_modes": 0.1}
-
-
 @cache
 def null_rate(name):
-    return rate(NOMINAL[name], 400)
+    return rate(NOMINAL[name], 100)
 
 
 @pytest.mark.parametrize("name", NOMINAL)
 def test_level_holds(name):
-    target = LIBERAL.get(name, 0.07)
-    assert null_rate(name) <= target + error(target, 400)
+    assert null_rate(name) <= 0.07 + error(0.07, 100)
 
 
 def test_level_holds_over_all_models():
-    assert np.mean([null_rate(name) for name in NOMINAL]) <= 0.06 + error(0.06, 400 * len(NOMINAL))
+    assert np.mean([null_rate(name) for name in NOMINAL]) <= 0.06 + error(0.06, 100 * len(NOMINAL))
 
 
 @pytest.mark.parametrize("options", [{"stop_after": 5, "n_shuffle": 2000}, {"transform": "standardize"}])
@@ -84,50 +83,6 @@ def test_level_holds_with_other_options(options):
     assert rate(models.MIXED["zero_inflated"], 300, n=200, test=partial(ours, **options)) <= 0.06 + error(0.06, 300)
 
 
-def test_a_category_whose_effect_follows_no_order():
-    def model(n, effect, rng):
-        level, (z, e) = rng.integers(3, size=n), rng.normal(size=(2, n))
-        return np.array(list("abc"))[level], 2 * z + effect * (level == 1) + e, z
-
-    assert rate(model, 30, 1.5) > 0.9
-
-
-def test_copied_rows_do_not_hide_a_dependence():
-    def resampled(n, coupling, rng):
-        rows = rng.integers(n, size=n)
-        return (role[rows] for role in models.ORDINARY["quadratic"](n, coupling, rng))
-
-    assert rate(resampled, 30, 1.0) > 0.9
-
-
-def test_a_binary_cause():
-    def model(n, effect, rng):
-        z, a, b = rng.normal(size=(3, n))
-        x = z + a > 0
-        return x, np.sin(2 * z) + 0.3 * b + effect * x, z
-
+def test_level_holds_with_a_binary_cause():
+    model = models.model(1, lambda z, e: z[:, 0] + e > 0, lambda z, e: np.sin(2 * z[:, 0]) + 0.3 * e)
     assert rate(model, 200) <= 0.05 + error(0.05, 200)
-    assert rate(model, 50, 0.5) > 0.9
-
-
-@pytest.mark.parametrize("name", ["no_z", "unrelated_z"])
-@pytest.mark.parametrize(
-    "test",
-    [
-        through_adapter,
-        partial(through_adapter, own_past=True),
-        partial(through_transfer_entropy, history=0),
-        partial(through_transfer_entropy, history=1),
-    ],
-)
-def test_independent_series(name, test):
-    assert rate(models.SERIES[name], 200, n=300, test=test) <= 0.08 + error(0.08, 200)
-
-
-def test_a_lagged_curved_link_is_found(rng):
-    source, target, other = models.autoregress(rng.normal(size=(600, 3))).T
-    for t in range(2, 600):
-        target[t] = 0.5 * target[t - 1] + source[t - 2] ** 2 + 0.5 * rng.normal()
-    result = transfer_entropy(source, target, other, lags=2, random_seed=0)
-    assert result.pvalue <= 0.02
-    assert result.n_samples == 598

@@ -69,12 +69,17 @@ def test_order_within_a_role_does_not_matter(df, transform):
         lambda s: pd.to_datetime(s, unit="D").dt.to_period("D"),
         lambda s: pd.to_datetime(s, unit="D").dt.to_period("D").astype(object),
         lambda s: pd.to_datetime(s + 100, unit="m").dt.time,
-        lambda s: pd.Categorical(s, ordered=True),
     ],
 )
 def test_ordered_dtypes(df, convert):
     whole = (10 * df).round().astype(int)
     assert ask(whole.apply(convert)) == ask(whole)
+
+
+def test_ordered_categories_are_their_codes(df):
+    ordered = (10 * df).round().apply(lambda s: pd.Categorical(s, ordered=True))
+    assert ask(ordered) == ask(ordered.apply(lambda s: s.cat.codes))
+    assert ask(ordered, shuffle="local") == ask((10 * df).round(), shuffle="local")
 
 
 @pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]", "category", "string", "string[pyarrow]", object])
@@ -109,7 +114,9 @@ def test_scale_and_origin(df, transform, change):
 
 
 def test_increasing_functions(df):
-    assert ask(df.assign(x=np.exp(df.x), y=df.y**3, z=np.arctan(df.z))) == ask(df)
+    warped = df.assign(x=np.exp(df.x), y=df.y**3, z=np.arctan(df.z))
+    assert ask(warped)[0] == ask(df)[0]
+    assert ask(warped, shuffle="local") == ask(df, shuffle="local")
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
@@ -123,11 +130,12 @@ def test_constants(df, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 @pytest.mark.parametrize("z", [None, "z"])
-def test_a_copy_gets_a_small_pvalue(df, transform, z):
+def test_a_copy_gets_a_tiny_pvalue(df, transform, z):
     for x in (df.x, df.x.round(), df.x > 0):
         statistic, pvalue, *_ = ask(df.assign(x=x, y=x.copy()), z=z, transform=transform)
         assert np.isfinite(statistic)
-        assert pvalue <= 1 / 101
+        assert pvalue < 1e-9
+        assert ask(df.assign(x=x, y=x.copy()), z=z, transform=transform, shuffle="local")[1] == 1 / 101
 
 
 @pytest.mark.parametrize("dtype", ["float64", "Float64", "Int64", "double[pyarrow]", "string", "category", object])

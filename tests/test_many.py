@@ -26,7 +26,18 @@ QUESTIONS = [(x, y, set("xyzwu") - {x, y}) for x, y in combinations("xyzwu", 2)]
 def test_rows_equal_single_tests(df, small, monkeypatch):
     monkeypatch.setattr(many, "SMALL", small)
     table = CMITest(random_seed=3).test_many(df, iter(QUESTIONS))
-    assert list(table) == ["x", "y", "z", "statistic", "pvalue", "pvalue_adjusted", "n_samples", "reason"]
+    assert list(table) == [
+        "x",
+        "y",
+        "z",
+        "statistic",
+        "pvalue",
+        "pvalue_adjusted",
+        "n_samples",
+        "score",
+        "shuffle",
+        "reason",
+    ]
     assert list(zip(table.statistic, table.pvalue, strict=True)) == [
         CMITest(random_seed=3).test(df, *q) for q in QUESTIONS
     ]
@@ -42,7 +53,7 @@ def test_a_failed_question_spares_the_rest(df):
     assert table.n_samples.tolist() == [0, 200, 0, 0]
 
 
-@pytest.mark.parametrize("step", ["_data.table.read_field", "_core.procedure.fit_guide"])
+@pytest.mark.parametrize("step", ["_data.table.read_field", "_core.procedure.fit_on_z"])
 def test_a_bug_is_not_passed_off_as_a_reason(df, monkeypatch, step):
     def bug(*_):
         raise ValueError("a bug")
@@ -53,18 +64,18 @@ def test_a_bug_is_not_passed_off_as_a_reason(df, monkeypatch, step):
 
 
 def test_no_questions_and_malformed_ones(df):
-    assert CMITest().test_many(df, []).shape == (0, 8)
+    assert CMITest().test_many(df, []).shape == (0, 10)
     with pytest.raises(ValueError, match=r"must be \(x, y\) or \(x, y, z\)"):
         CMITest().test_many(df, ["xy"])
 
 
 def test_work_is_shared(df, monkeypatch):
     calls = []
-    for module, name in [(sample, "make_column"), (procedure, "fit_guide")]:
+    for module, name in [(sample, "make_column"), (procedure, "fit_on_z")]:
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, f=original: calls.append(f.__name__) or f(*args))
     CMITest().test_many(df, QUESTIONS * 2)
-    assert (calls.count("make_column"), calls.count("fit_guide")) == (5, 10)
+    assert (calls.count("make_column"), calls.count("fit_on_z")) == (5, len(QUESTIONS))
 
 
 @pytest.fixture
@@ -83,10 +94,12 @@ def test_on_a_cluster(client, df, rng):
     assert sum(key.startswith("open") for key in keys) == 1  # the table
     assert sum("rows" in key for key in keys) > 2
 
-    for options in ({"n_shuffle": 500}, {"n_shuffle": 5000, "stop_after": 60}):
+    nulls = [{}, {"shuffle": "local"}, {"shuffle": "blocks"}, {"groups": np.arange(2000) % 1000}]
+    counts = [{"n_shuffle": 500}, {"n_shuffle": 5000, "stop_after": 60}]
+    for options in (null | count for null in nulls for count in counts):
         with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
             spread = CMITest(random_seed=0, **options).test(large, *"xyz")
-        assert sum("statistics" in str(task["key"]) for task in stream.data) > 1
+        assert sum("values" in str(task["key"]) for task in stream.data) > 1
         local = CMITest(random_seed=0, **options).test(large, *"xyz")
         assert (spread, spread.null_distribution.tolist()) == (local, local.null_distribution.tolist())
 

@@ -4,12 +4,22 @@ import pytest
 from cmitest import CMITest, InputError, plot_pairs
 
 
-@pytest.mark.parametrize("y", ["w", "constant"])
-def test_null_distribution(df, y):
-    result = CMITest().test(df.assign(constant=1), "x", y)
+@pytest.mark.parametrize("shuffle", ["auto", "local"])
+@pytest.mark.parametrize("y", ["u", "constant"])
+def test_null_distribution(df, y, shuffle):
+    result = CMITest(random_seed=0, shuffle=shuffle).test(df.assign(constant=1), "x", y)
     ax = result.plot()
     assert sum(bar.get_height() for bar in ax.patches) == 100
-    assert ax.lines[0].get_xdata()[0] == result.statistic
+    assert ax.lines[0].get_xdata()[0] == result.score
+
+
+def test_the_residuals_are_drawn_beside_a_score_that_is_off_the_scale(df):
+    result = CMITest(random_seed=0).test(df, "x", "w", "z")
+    null, residuals = result.plot().figure.axes
+    assert result.null_distribution.max() < null.lines[0].get_xdata()[0] <= result.score
+    points = residuals.collections[0].get_offsets()
+    assert points.shape == (200, 2)
+    assert np.corrcoef(points.T)[0, 1] > 0.9
 
 
 def test_heat_map(df):

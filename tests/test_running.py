@@ -44,13 +44,26 @@ def test_result_and_attributes(df):
     statistic, pvalue = result = tester.test(df, {"x"}, {"y"}, {"z"})
     assert (result.statistic, result.pvalue) == (tester.stat_, tester.pvalue_) == (statistic, pvalue)
     assert tester.null_dist_.shape == (50,)
-    assert repr(result) == f"CMIResult(statistic={statistic:.4g}, pvalue={pvalue:.4g}, n_samples=200, k=20)"
+    assert (
+        repr(result)
+        == f"CMIResult(statistic={statistic:.4g}, pvalue={pvalue:.4g}, n_samples=200, k=20, shuffle='guided')"
+    )
     assert repr(tester) == "CMITest(k=0.1, n_jobs=1, n_shuffle=50, random_seed=7)"
     restored = pickle.loads(pickle.dumps(result))
     assert (restored, restored.k, restored.null_distribution.tolist()) == (result, 20, tester.null_dist_.tolist())
 
 
-@pytest.mark.parametrize("options", [{}, {"shuffle": "local"}, {"transform": "standardize"}, {"stop_after": 30}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"shuffle": "local"},
+        {"shuffle": "blocks"},
+        {"groups": [*range(100)] * 15},
+        {"transform": "standardize"},
+        {"stop_after": 30},
+    ],
+)
 def test_threads_change_nothing(large, options):
     assert len({whole(CMITest(n_jobs=n_jobs, random_seed=0, **options), large) for n_jobs in (1, 2, -1, 5, None)}) == 1
 
@@ -161,8 +174,10 @@ def test_ctrl_c_stops_the_work_and_spares_the_tester(df, rng, monkeypatch, inter
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Engine, "statistics", interrupted)
+        tester.shuffle = "local"
         whole(tester, pd.DataFrame(rng.normal(size=(30_000, 3)), columns=list("xyz")))
     assert not finished
+    tester.shuffle = "auto"
     assert whole(tester, df) == expected
 
 
@@ -177,7 +192,7 @@ def test_ctrl_c_stops_the_work_and_spares_the_tester(df, rng, monkeypatch, inter
     ],
 )
 def test_progress(df, monkeypatch, terminal, delay, show, shown):
-    for unit, call in [("shuffles", lambda t: whole(t, df)), ("tests", lambda t: t.test_many(df, [("x", "y")] * 3))]:
+    for unit, call in [("steps", lambda t: whole(t, df)), ("tests", lambda t: t.test_many(df, [("x", "y")] * 3))]:
         stream = io.StringIO()
         stream.isatty = lambda: terminal
         monkeypatch.setattr(sys, "stderr", stream)
@@ -191,7 +206,7 @@ import numpy as np, pandas as pd, cmitest
 rng = np.random.default_rng(0)
 a, b, c, d = rng.integers(-999, 999, size=(4, 300)) / 500
 df = pd.DataFrame({"a": a, "b": b, "c": a * b + np.sign(a) + c / 4, "d": a * b + np.sign(a) + d / 4, "e": d > c})
-for options in ({}, {"transform": "standardize"}):
+for options in ({}, {"shuffle": "local"}, {"shuffle": "local", "transform": "standardize"}):
     result = cmitest.CMITest(random_seed=0, **options).test(df, {"c"}, {"d"}, {"a", "b", "e"})
     print(*result, *result.null_distribution)
 """
@@ -229,7 +244,7 @@ def test_tests_run_after_the_main_script_has_ended():
 
 
 def test_no_kernel_reads_out_of_bounds(tmp_path):
-    suites = ["tests/test_engine.py", "tests/test_null.py"]
+    suites = ["tests/test_engine.py", "tests/test_null.py", "tests/test_any_columns.py"]
     assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from cmitest._data.columns import untied
 from cmitest._data.sample import make_sample
 from cmitest._data.table import fields_of_arrays
 from cmitest._runtime.cache import Cache
 
 
 def sample_of(x, y, z=None, standardize=False):
-    return make_sample(fields_of_arrays(x, y, z), Cache(), standardize=standardize, seed=0, nan_policy="omit")
+    options = {"standardize": standardize, "seed": 0, "nan_policy": "omit", "keep_copies": False}
+    return make_sample(fields_of_arrays(x, y, z), None, Cache(), **options)
 
 
 def test_a_sample_knows_its_rows(rng):
@@ -37,6 +37,6 @@ def test_a_changed_column_gets_a_new_key(standardize, rng):
     x, first, second = rng.choice(list("abcd"), (3, 200))
     y, z = rng.normal(size=(2, 200))
     columns = [sample_of(x, y, given, standardize).x[0] for given in (None, z, first, second)]
-    assert len({column.key for column in [*columns, untied(columns[0])]}) == 5
+    assert len({column.key for column in columns}) == 4
     keys = [sample_of(x, y, given, standardize).y[0].key for given in (None, first, second, first.copy())]
     assert len(set(keys)) == 3
