@@ -18,7 +18,9 @@ from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
 
 MAX_CANDIDATES = 10_000  # each round tests them all, so this many take minutes on 1000 rows
-MAX_CHOSEN = 30  # and so the most columns in Z: the error rates are measured on no wider one
+MAX_CHOSEN = 30  # and so the most columns in Z, past which a test is slow and has little power
+# The ranks within which the two columns of a missed product mostly lay, in benchmarks/graphs.py at seed 1.
+LEADS, PARTNERS = 3, 25
 
 
 def markov_blanket(
@@ -129,6 +131,8 @@ class _Search:
         while set(chosen) not in seen:
             seen.append(set(chosen))
             chosen = self._round(chosen)
+            if set(chosen) in seen:
+                chosen = self._add_pair(chosen)
         self._note_omissions(chosen)
         return self._test(chosen, chosen)
 
@@ -141,6 +145,18 @@ class _Search:
             if not left or rows[left[0]].pvalue > self.level:
                 break
             chosen = self._prune([*chosen, left.pop(0)])
+        return chosen
+
+    def _add_pair(self, chosen: list[Hashable]) -> list[Hashable]:
+        """Look one step ahead, for two columns that act together and are each too faint to be chosen first."""
+        if len(chosen) + 2 > MAX_CHOSEN:
+            return chosen
+        alone = self._test([label for label in self.candidates if label not in chosen], [])
+        suspects = list(self._test([label for label, row in alone.items() if row.pvalue <= self.alpha], chosen))
+        for place, lead in enumerate(suspects[:LEADS]):
+            rows = self._test(suspects[place + 1 : PARTNERS], [*chosen, lead])
+            if partners := [label for label, row in rows.items() if row.pvalue <= self.level / LEADS]:
+                return self._prune([*chosen, lead, partners[0]])
         return chosen
 
     def _prune(self, chosen: list[Hashable]) -> list[Hashable]:
