@@ -109,8 +109,8 @@ def test_bad_files_get_one_line(run, frame, content, message):
 def test_plain_report(run, frame):
     lines = run(text(frame), "-x", "x", "-y", "w", "-z", "z").splitlines()
     assert lines[0] == "Is x independent of w, given z?"
-    assert "200 of 200" in lines[3]
-    assert lines[4] == "At level 0.05, the data show that x and w are dependent, given z."
+    assert "200 of 200" in lines[4]
+    assert lines[5] == "At level 0.05, the data show that x and w are dependent, given z."
     assert "cannot be reached" in run(text(frame), "-x", "x", "-y", "w", "--n-shuffle", "9", "--shuffle", "local")
     assert "--n-shuffle-nbrs must be" in run(text(frame), *QUESTION, "--n-shuffle-nbrs", "1")
 

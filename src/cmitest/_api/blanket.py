@@ -1,7 +1,7 @@
 """Choosing the columns that bear on a target."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Unpack
@@ -72,9 +72,14 @@ def markov_blanket(
 
 
 def find_blanket(
-    table: Table, target: Hashable, columns: Sequence[Hashable], alpha: float, context: Context
+    table: Table,
+    target: Hashable,
+    columns: Sequence[Hashable],
+    alpha: float,
+    context: Context,
+    describe: Callable[[InputError], str] = str,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The table of `markov_blanket`, and notes on why it may be incomplete."""
+    """The table of `markov_blanket`, and notes on why it may be incomplete. `describe` words an error in one."""
     if len(targets := table.known(target, "target")) != 1:
         raise InputError(f"The target must be the label of one column; got {target!r}.")
     candidates = [label for label in dict.fromkeys(columns) if label not in targets]
@@ -88,7 +93,7 @@ def find_blanket(
         pd.Index(list(rows), name="column", tupleize_cols=False),
         ["pvalue", "pvalue_adjusted", "score", "shuffle"],
     )
-    return found.astype(dict.fromkeys(found.columns[:3], float)), search.notes
+    return found.astype(dict.fromkeys(found.columns[:3], float)), search.omissions(list(rows), describe)
 
 
 def _level(alpha: float, count: int, context: Context) -> float:
@@ -120,7 +125,6 @@ class _Search:
     level: float
     context: Context
     bar: Progress
-    notes: list[str] = field(default_factory=list)
     _answers: dict[tuple[Hashable, frozenset[Hashable]], Row] = field(default_factory=dict)
 
     def run(self) -> dict[Hashable, Row]:
@@ -133,8 +137,16 @@ class _Search:
             chosen = self._round(chosen)
             if set(chosen) in seen:
                 chosen = self._add_pair(chosen)
-        self._note_omissions(chosen)
         return self._test(chosen, chosen)
+
+    def omissions(self, chosen: list[Hashable], describe: Callable[[InputError], str]) -> list[str]:
+        if len(chosen) == MAX_CHOSEN < len(self.candidates):
+            return [f"The search stopped at the limit of {MAX_CHOSEN} columns. The blanket may hold more."]
+        rows = self._test(list(self.candidates), chosen)
+        if errors := [(label, row.error) for label, row in rows.items() if row.error]:
+            (label, error), others = errors[0], f" and {len(errors) - 1} more" if errors[1:] else ""
+            return [f"Column {label!r}{others} could not be tested. {describe(error)}"]
+        return []
 
     def _round(self, chosen: list[Hashable]) -> list[Hashable]:
         """Add the strongest candidate until none is left. One that looks independent sits out the round."""
@@ -188,12 +200,3 @@ class _Search:
                 f"Nothing could be tested: {self.target.label!r} is constant, or every other column is. "
                 "Choose columns that vary."
             )
-
-    def _note_omissions(self, chosen: list[Hashable]) -> None:
-        if len(chosen) == MAX_CHOSEN < len(self.candidates):
-            self.notes.append(f"The search stopped at the limit of {MAX_CHOSEN} columns. The blanket may hold more.")
-        elif errors := [
-            (label, row.error) for label, row in self._test(list(self.candidates), chosen).items() if row.error
-        ]:
-            (label, error), others = errors[0], f" and {len(errors) - 1} more" if errors[1:] else ""
-            self.notes.append(f"Column {label!r}{others} could not be tested. {error}")

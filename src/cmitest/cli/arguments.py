@@ -25,7 +25,8 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="cmitest",
-        usage="%(prog)s TABLE (-x COL... -y COL... | --pairs [COL...]) [-z COL...] [options]",
+        usage="%(prog)s TABLE (-x COL... -y COL... | --pairs [COL...]) [-z COL...] [options]\n"
+        "       %(prog)s TABLE (--dag FILE | --blanket COL) [options]",
         description="Is X independent of Y, given Z? A test that assumes no form of dependence.",
     )
     parser.add_argument("table", type=Path, metavar="TABLE", help="delimited text (also .gz), Parquet or .xlsx")
@@ -33,19 +34,28 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL", "default": []}
 
     add = parser.add_argument_group("the question").add_argument
-    add("-x", **columns, help="the columns of X, which is shuffled")
+    add("-x", **columns, help="the columns of X")
     add("-y", **columns, help="the columns of Y")
     add("-z", **columns, help="the columns to condition on")
     add("--pairs", "--all-pairs", nargs="*", metavar="COL", help="test every pair of these columns, or of all")
     add("--given-rest", action="store_true", help="with --pairs, condition each pair on the other columns too")
+    add("--dag", type=Path, metavar="FILE", help="check a graph, given as lines of 'a -> b'")
+    add("--unobserved", **dict(columns, metavar="NODE"), help="with --dag, the nodes that were not measured")
+    add("--blanket", metavar="COL", help="find the columns given which this one is independent of the rest")
+    add("--among", **columns, help="with --blanket, the candidates (all other columns)")
 
     add = parser.add_argument_group("the test").add_argument
     add("-k", "--k", type=float, help="neighbours: a fraction of the rows, or a count (%(default)s)")
     add("--transform", choices=TRANSFORMS, help="(%(default)s)")
-    add("--shuffle", choices=SHUFFLES, help="blocks is for rows in time order (%(default)s)")
-    add("--n-shuffle", type=int, metavar="N", help="surrogates (100, or enough for the number of pairs)")
-    add("--n-shuffle-nbrs", type=int, metavar="N", help="rows among which X is shuffled (%(default)s)")
-    add("--stop-after", type=int, metavar="N", help="stop once N surrogates reach the statistic")
+    add(
+        "--shuffle", choices=SHUFFLES, help="guided: independent rows; blocks: a series; local: the paper's test (auto)"
+    )
+    add(
+        "--groups", metavar="COL", help="the subject, site or trial of each row, where rows of one depend on each other"
+    )
+    add("--n-shuffle", type=int, metavar="N", help="surrogates (100; under --shuffle local, enough for --alpha)")
+    add("--n-shuffle-nbrs", type=int, metavar="N", help="the fewest rows among which X is shuffled (%(default)s)")
+    add("--stop-after", type=int, metavar="N", help="stop once N surrogates reach the score")
     add("--categorical", **columns, help="columns whose numbers are codes of categories")
     add("--nan-policy", choices=NAN_POLICIES, help="omit drops rows with a missing value (%(default)s)")
     add("--seed", "--random-seed", dest="random_seed", type=int, metavar="N", help="makes the answer repeatable")
@@ -71,20 +81,39 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     output = parser.add_argument_group("output")
     output.add_argument("--alpha", type=float, default=0.05, help="the level for the verdict (%(default)s)")
-    output.add_argument("--plot", type=Path, metavar="FILE", help="save the null distribution, or a heat map of pairs")
+    output.add_argument("--plot", type=Path, metavar="FILE", help="save a picture of the answer")
+    output.add_argument(
+        "--effect-size",
+        action=argparse.BooleanOptionalAction,
+        help="with its interval (on for one test, off for --pairs)",
+    )
     add = output.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print JSON")
     add("--csv", action="store_true", help="print CSV")
 
     args = parser.parse_args(argv)
-    if (args.x or args.y) if args.pairs is not None else not (args.x and args.y):
-        parser.error("give either -x and -y, or --pairs")
-    if args.given_rest and args.pairs is None:
-        parser.error("--given-rest goes with --pairs")
+    _check_question(args, parser)
     if not 0 < args.alpha < 1:
         parser.error("--alpha must lie between 0 and 1")
     _check_reading(args, parser)
     return args
+
+
+def _check_question(args: argparse.Namespace, parser: _Parser) -> None:
+    one, pairs, dag, blanket = bool(args.x or args.y), *(v is not None for v in (args.pairs, args.dag, args.blanket))
+    if one + pairs + dag + blanket != 1 or bool(args.x) != bool(args.y):
+        parser.error("give either -x and -y, or one of --pairs, --dag and --blanket")
+    for flag, given, fits, partner in (
+        ("-z", args.z, one or pairs, "-x and -y, or --pairs"),
+        ("--effect-size", args.effect_size, one or pairs, "-x and -y, or --pairs"),
+        ("--given-rest", args.given_rest, pairs, "--pairs"),
+        ("--unobserved", args.unobserved, dag, "--dag"),
+        ("--among", args.among, blanket, "--blanket"),
+    ):
+        if given and not fits:
+            parser.error(f"{flag} goes with {partner}")
+    if args.groups is not None and args.shuffle == "local":
+        parser.error("--shuffle local takes rows as independent, so it does not go with --groups")
 
 
 def _check_reading(args: argparse.Namespace, parser: _Parser) -> None:
@@ -119,6 +148,8 @@ def in_flags(error: InputError) -> str:
     message = " ".join(str(error).split())
     if error.option is None or error.option not in _OPTIONS:
         return message
+    if error.option == "groups":  # also a plain word
+        return message.replace(" in groups.", " in --groups.")
     flag = {"k": "-k", "random_seed": "--seed"}.get(error.option, "--" + error.option.replace("_", "-"))
     # Quoted text is the user's own, such as a column's name, so it is matched only to be passed over.
     mention = rf"""('[^']*'|"[^"]*")|\b{error.option}\b(?:='?([\w.]+)'?)?"""

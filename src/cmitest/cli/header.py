@@ -62,7 +62,12 @@ def choose_columns(names: list[str], used: list[str] | None, args: Namespace) ->
     """The places of the used and the categorical columns. One without a name, such as a saved index, is never used."""
     named = [name for name in names if name]
     wanted = match_names(named, (used or []) + args.categorical)
-    Table(pd.DataFrame(columns=named), noun="table").known([name for name in wanted if name not in named], "named")
+    try:
+        Table(pd.DataFrame(columns=named), noun="table").known([name for name in wanted if name not in named], "named")
+    except InputError as error:
+        raise InputError(
+            f"{error} Name a node that was not measured in --unobserved." if args.dag else str(error)
+        ) from None
     chosen = set(named if used is None else wanted)
     return [place for place, name in enumerate(names) if name in chosen]
 
