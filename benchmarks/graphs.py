@@ -111,6 +111,13 @@ def tree(rng):
     return features
 
 
+def clusters(rng):
+    """Skewed features in tens, with a correlation of about 0.8 within each."""
+    return np.exp(
+        (2 * rng.normal(size=(ROWS, FEATURES // 10)).repeat(10, axis=1) + rng.normal(size=(ROWS, FEATURES))) / 8
+    )
+
+
 def simulate_blanket(rng, background):
     """Two curved parents, two that act only as a product, a child, and the child's other parent."""
     x = standard(background(rng))
@@ -153,7 +160,7 @@ def blankets(args):
         trials = np.array([[trial(select, *pair, i) for i in range(args.repeats)] for pair in enumerate(backgrounds)])
         return name, *trials[..., 0].mean(axis=1), np.median(trials[..., 1])
 
-    backgrounds = [chain, factors, tree]
+    backgrounds = [chain, factors, tree, clusters]
     header = ["selector", *(f"F1, {background.__name__}" for background in backgrounds), "median seconds"]
     show(header, (scores(*pair) for pair in selectors(args).items()))
 
