@@ -13,8 +13,10 @@ from cmitest._regression.fit import fit_on_z
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import weighted
-from cmitest._statistics.information import information, trends
-from cmitest._statistics.units import batches, single_rows, whole_groups
+from cmitest._statistics.size.information import Neighbours, information
+from cmitest._statistics.size.interval import interval
+from cmitest._statistics.size.sides import sides_of
+from cmitest._statistics.size.units import batches, single_rows, whole_groups
 
 
 @dataclass(frozen=True)
@@ -83,16 +85,14 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         if not fit.x or not fit.y:
             of_x = fit.x if ordered is sample else fit.y
             return _unknown(f"{'Y' if of_x else 'X'} is a function of Z", sample, level)
-        x, y, shuffle = trends(fit.x), trends(fit.y), choose_null(ordered, fit, context)
+        (x, y), shuffle = sides_of(fit), choose_null(ordered, fit, context)
         if sample.groups is not None:
-            units = whole_groups(sample.groups, x, y)
+            units = whole_groups(sample.groups, x.scores, y.scores)
         else:
-            units = batches(x, y) if shuffle == "blocks" else single_rows(sample.n)
-        terms = information(
-            fit, x, y, units, context.workers.threads, None if bar.hidden else weighted(bar.advance, 100)
-        )
-    nats, margin = float(terms.mean()), units.margin(terms, level)
-    return EffectSize(nats, nats - margin, nats + margin, level, sample.n, shuffle)
+            units = batches(x.scores, y.scores) if shuffle == "blocks" else single_rows(sample.n)
+        report = None if bar.hidden else weighted(bar.advance, 100)
+        found = information(fit, x, y, Neighbours(units, context.workers.threads, report))
+    return EffectSize(*interval(found, units, level), level, sample.n, shuffle)
 
 
 def _unknown(cause: str, sample: Sample, level: float) -> EffectSize:

@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-# Change answers. Set on the series of benchmarks/effect_sizes.py.
+# Change answers. Set on the series of benchmarks/known_sizes.py.
 FADED = 0.02  # the product of the two sides' autocorrelations at which rows count as independent
 BATCH = 4  # windows in a batch
 FEWEST_BATCHES = 8
+# These trade bias for time.
+PART_ROWS = 100  # times the root of the rows: the least size of a subsample, so there is one up to 40,000 rows
+MOST_ALIKE = 8.0  # about the design effect within a subsample, by which the count of neighbours is multiplied
+FEWEST_ROWS = 200  # in a subsample, outside the largest unit
 
 
 class Units(NamedTuple):
@@ -17,13 +20,24 @@ class Units(NamedTuple):
     barred: np.ndarray  # [first or last, row]: the run of rows that depend on each
     design_effect: float = 1.0  # how many rows say as much as an independent one
 
-    def margin(self, terms: np.ndarray, confidence_level: float) -> float:
-        """Half the width of Student's interval for the mean of the terms, with a cluster-robust standard error."""
+    def standard_error(self, terms: np.ndarray) -> tuple[float, float]:
+        """The cluster-robust standard error of the mean of the terms, and its degrees of freedom."""
         n, sizes = len(terms), np.diff(self.bounds)
         sums = np.add.reduceat(terms - terms.mean(), self.bounds[:-1])
-        error = np.sqrt((sums * sums / (1 - sizes / n)).sum()) / n
         freedom = max(n * n / (sizes * sizes).sum() - 1, 1)  # unequal units count for fewer
-        return float(stdtrit(freedom, (1 + confidence_level) / 2) * error)
+        return float(np.sqrt((sums * sums / (1 - sizes / n)).sum()) / n), float(freedom)
+
+    def subsamples(self) -> tuple[list[tuple[np.ndarray | slice, np.ndarray]], float]:
+        """Random parts in which to seek neighbours, each as its rows and their `barred`; and their design effect.
+
+        A ball can hold a fixed share of the rows, as of a category, so one part would take quadratic time.
+        """
+        n, outside = self.barred.shape[1], self.barred.shape[1] - int((self.barred[1] - self.barred[0]).max())
+        count = int(min(max(n**0.5 / PART_ROWS, self.design_effect / MOST_ALIKE), outside / FEWEST_ROWS))
+        if count < 2:
+            return [(slice(None), self.barred)], self.design_effect
+        parts = map(np.sort, np.array_split(np.random.default_rng(0).permutation(n), count))
+        return [(rows, rows.searchsorted(self.barred[:, rows])) for rows in parts], 1 + (self.design_effect - 1) / count
 
 
 def single_rows(n: int) -> Units:

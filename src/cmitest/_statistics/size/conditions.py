@@ -5,8 +5,9 @@ from scipy.special import chdtri
 
 from cmitest._regression.basis import orthonormalize, project, rows_of
 from cmitest._regression.fit import Fit
+from cmitest._statistics.size.sides import standardized
 
-# Change answers. Set on the models of benchmarks/effect_sizes.py.
+# Change answers. Set on the models of benchmarks/known_sizes.py.
 MAX_LOCATIONS, MAX_MODIFIERS = 3, 2  # each further column costs more in bias than it is likely to bring
 MAX_TRENDS = 3  # of each side, whose products are searched for a modifier
 FALSE_MODIFIER = 0.02  # the chance of taking one where the link is the same at every Z
@@ -35,7 +36,7 @@ def locations(fit: Fit) -> np.ndarray:
 def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
     """The columns of Z, or fitted values, with which the link changes, chosen forward by score tests.
 
-    `x` and `y` are the two sides' trends. What changes only with the columns in `given` is passed over.
+    `x` and `y` are the two sides' scores. What changes only with the columns in `given` is passed over.
     """
     n = fit.basis.n
     fitted = [target.location for target in fit.x[:MAX_TRENDS] + fit.y[:MAX_TRENDS] if target.explained]
@@ -58,13 +59,6 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
         chosen.append(int(evidence.argmax()))
         span = rows_of([*span[:, :n], *_shapes(candidates[chosen[-1:]])])
     return candidates[chosen]
-
-
-def standardized(block: np.ndarray) -> np.ndarray:
-    """Each row at mean 0 and variance 1, or 0 if it is constant."""
-    block = block - block.sum(axis=1, keepdims=True) / block.shape[1]
-    scaled: np.ndarray = block / (np.sqrt(np.einsum("fn,fn->f", block, block) / block.shape[1])[:, None] + 1e-12)
-    return scaled
 
 
 def _shapes(block: np.ndarray) -> np.ndarray:

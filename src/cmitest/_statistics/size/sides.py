@@ -1,0 +1,106 @@
+"""What Z leaves of X and of Y, on the scales that the estimate takes."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cmitest._data.columns import Column, normal_quantiles, ranks_from
+from cmitest._regression.fit import Fit, Residuals
+from cmitest._statistics.features import residual_ranks
+
+# Change answers. Set on the models of benchmarks/known_sizes.py.
+SPREAD_GAIN = 20.0  # the log likelihood that fitted spreads must bring; spreads fitted to noise blur a strong link
+NORMAL_ENOUGH = 0.9  # the correlation with their normal scores from which residuals are taken as they are
+APART = 4.0  # standard deviations between the levels of a category
+
+
+class Side(NamedTuple):
+    """Arrays are `[target, row]`, at mean 0 and variance 1."""
+
+    targets: list[Residuals]
+    residuals: np.ndarray
+    scores: np.ndarray  # their normal scores, unless the target is discrete
+
+    @property
+    def continuous(self) -> bool:
+        return not any(target.discrete for target in self.targets)
+
+    def light_tailed(self) -> np.ndarray:
+        """The residuals, which keep a sum a sum, or their scores where ties or outliers would mislead a regression."""
+        normality = np.einsum("tn,tn->t", self.residuals, self.scores) / self.scores.shape[1]
+        usable = (normality > NORMAL_ENOUGH) & [not target.column.tied for target in self.targets]
+        return np.where(usable[:, None], self.residuals, self.scores)
+
+    def coordinates(self) -> np.ndarray:
+        """One for each column. A discrete column enters as it is, since its residuals would mostly show Z."""
+        columns = {target.column: (target.discrete, row) for target, row in zip(self.targets, self.scores, strict=True)}
+        return np.array([_levels(column) if discrete else row for column, (discrete, row) in columns.items()])
+
+
+def sides_of(fit: Fit) -> tuple[Side, Side]:
+    return _split(fit, _residuals(fit.x + fit.y))
+
+
+def with_shifts_restored(fit: Fit, x: Side, y: Side, given: np.ndarray) -> tuple[Side, Side]:
+    """Add back the part of a continuous target's fit that came through the discrete ones, as a function of `given`.
+
+    Each level then shifts the target by the same amount at every Z, which neighbours in Z can agree on.
+    """
+    targets, residuals = fit.x + fit.y, np.concatenate((x.residuals, y.residuals))
+    discrete = np.array([target.discrete for target in targets])
+    if discrete.all() or not len(given):
+        return x, y
+    slopes = least_squares(residuals[discrete], residuals[~discrete])
+    shifts = slopes @ np.array([target.location for target in targets if target.discrete])
+    residuals[~discrete] = standardized(residuals[~discrete] + least_squares(given, shifts) @ given)
+    return _split(fit, residuals)
+
+
+def least_squares(regressors: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """`[target, regressor]`: the weights, with no constant."""
+    return np.linalg.lstsq(regressors @ regressors.T, regressors @ targets.T)[0].T
+
+
+def standardized(block: np.ndarray) -> np.ndarray:
+    """Each row at mean 0 and variance 1, or 0 if it is constant."""
+    block = block - block.sum(axis=1, keepdims=True) / block.shape[1]
+    scaled: np.ndarray = block / (np.sqrt(np.einsum("fn,fn->f", block, block) / block.shape[1])[:, None] + 1e-12)
+    return scaled
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """Of values with no ties."""
+    return normal_quantiles(len(values))[ranks_from(values.argsort())]
+
+
+def _split(fit: Fit, residuals: np.ndarray) -> tuple[Side, Side]:
+    quantiles, split = normal_quantiles(fit.basis.n), len(fit.x)
+    scores = np.array(
+        [
+            values if target.discrete else quantiles[residual_ranks(replace(target, values=values))]
+            for target, values in zip(fit.x + fit.y, residuals, strict=True)
+        ]
+    )
+    return Side(fit.x, residuals[:split], scores[:split]), Side(fit.y, residuals[split:], scores[split:])
+
+
+def _residuals(targets: list[Residuals]) -> np.ndarray:
+    """Over their spreads only if a joint normal law fits clearly better so."""
+    divided = np.array([target.values for target in targets], float)
+    if all(target.spread is None or target.discrete for target in targets):
+        return standardized(divided)
+    n = divided.shape[1]
+    spreads = np.array([np.ones(n) if t.spread is None or t.discrete else t.spread for t in targets])
+    plain = divided * spreads
+    gain = n * (_log_volume(plain) - _log_volume(divided)) - np.log(spreads).sum()
+    return standardized(divided if gain > SPREAD_GAIN else plain)
+
+
+def _log_volume(block: np.ndarray) -> float:
+    gram = block @ block.T
+    return float(np.linalg.slogdet(gram + 1e-9 * np.diag(gram.diagonal()))[1]) / 2
+
+
+def _levels(column: Column) -> np.ndarray:
+    return APART * column.levels if column.nominal or len(column.counts) == 2 else column.normal_scores
