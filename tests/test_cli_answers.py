@@ -69,7 +69,9 @@ def test_json_and_csv_hold_the_result(run, frame):
     size = effect_size(frame.x, frame.w, frame.z, random_seed=0)
     assert (record["nats"], record["low"], record["high"]) == (size.nats, size.low, size.high)
     row = pd.read_csv(io.StringIO(run(f"{ONE} --csv"))).iloc[0]
-    assert (row.score, row.evidence_trend, row.nats) == pytest.approx((result.score, result.evidence["trend"], size.nats), rel=1e-9, abs=0)
+    assert (row.score, row.evidence_trend, row.nats) == pytest.approx(
+        (result.score, result.evidence["trend"], size.nats), rel=1e-9, abs=0
+    )
     assert f"{size.nats:.3f} nats (95% interval {size.low:.3f} to {size.high:.3f})" in run(ONE)
     assert "effect size" not in run(f"{ONE} --no-effect-size")
     assert json.loads(run("--pairs x w -z z --effect-size --json"))[0]["nats"] == size.nats

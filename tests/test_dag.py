@@ -118,11 +118,13 @@ def test_the_plot_marks_failures_and_leaves_names_as_text(df):
     assert all(texts[a].get_position()[0] < texts[b].get_position()[0] for a, b in graph)
     dashed = [text for text in ax.texts if not text.get_text() and text.arrow_patch.get_linestyle() == "--"]
     assert len(dashed) == np.sum(claims.pvalue_adjusted <= 1e-6)
-    assert {dashed[0].xy, dashed[0].get_position()} == {texts["x"].get_position(), texts[name].get_position()}
+    assert {dashed[-1].xy, dashed[-1].get_position()} == {texts["x"].get_position(), texts[name].get_position()}
     with pytest.raises(InputError, match="not in the graph"):
         plot_dag(graph[:2], claims)
     with pytest.raises(InputError, match="table that check_dag returns"):
         plot_dag(graph, df)
+    with pytest.raises(InputError, match="at most 1,000 edges"):
+        plot_dag(itertools.combinations(range(50), 2))
     pyplot.close("all")
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_MARKED = 10  # failed claims, past which their lines would hide the graph
+MAX_EDGES = 1000  # far past what can be read
 LINE = 14  # characters of a name
 LONGEST_SIDE = 24  # inches
 GREY, PALE = "#555555", "#dce8f3"
@@ -35,7 +36,7 @@ def plot_dag(
     Parameters
     ----------
     graph
-        As in `check_dag`.
+        As in `check_dag`, with at most 1,000 edges.
     claims
         The table from `check_dag`. The ten worst failures are marked, and numbered from the worst.
     ax
@@ -61,6 +62,10 @@ def plot_dag(
     dag = read_dag(graph)
     if not len(dag):
         raise InputError("The graph is empty. Give it an edge.")
+    if (count := dag.number_of_edges()) > MAX_EDGES:
+        raise InputError(
+            f"A picture shows at most {MAX_EDGES:,} edges, and the graph has {count:,}. Draw a part of it."
+        )
     hidden, failed = hidden_nodes(dag, unobserved), [] if claims is None else _failed_pairs(claims, level)
     if strangers := [node for pair in failed for node in pair if node not in dag]:
         raise InputError(f"The claims name {strangers[0]!r}, which is not in the graph. Pass the one that was checked.")
@@ -78,7 +83,7 @@ def plot_dag(
 
     for edge in dag.edges:
         connect(*edge, arrowstyle="-|>", color=GREY, mutation_scale=max(6, 14 * scale))
-    for rank, pair in enumerate(marked, 1):
+    for rank, pair in reversed(list(enumerate(marked, 1))):  # the worst on top
         connect(*pair, arrowstyle="-", color=RED, linestyle="--", linewidth=2.2 if rank == 1 else 1.2)
         disc = {"boxstyle": "circle,pad=0.25", "color": RED}
         ax.text(*_xy(middles[pair]), str(rank), ha="center", va="center", size=8, color="white", bbox=disc)
