@@ -5,7 +5,10 @@ site_description: A test of conditional independence that assumes no form of dep
 nav:
   - Home: README.md
   - Using it:
+      - tutorial.md
       - reference.md
+      - command.md
+      - graphs.md
       - hosts.md
       - dodiscover.md
   - API:
