@@ -54,7 +54,7 @@ def test_batch_matches_oracle(problem, count, threads, trees):
     donors[0] = np.arange(n)
     shares = []
     with mock.patch("cmitest._knn.batch.TREE_COST", -np.inf if trees else np.inf):
-        values = Engine(x, y, z, k).statistics(donors[:, None].astype(np.int32), threads, shares.append)
+        values = Engine(x, y, z, k).statistics(donors.astype(np.int32), threads, shares.append)
     assert sum(shares) == pytest.approx(1)
     for lane in {0, count // 2, min(63, count - 1), count - 1}:
         assert values[lane] == pytest.approx(naive.statistic(x[:, donors[lane]], y, z, k), abs=1e-9)
@@ -64,11 +64,11 @@ def test_batch_matches_oracle(problem, count, threads, trees):
 @pytest.mark.parametrize(("dx", "dz", "k"), [(1, 0, 1), (1, 0, 200), (1, 1, 4), (1, 2, 150), (2, 1, 150), (1, 1, 799)])
 def test_rounded_copy_changes_no_lane(kind, dx, dz, k, rng):
     x, y, z = np.split(points(kind, dx + 1 + dz, 800, rng), [dx, dx + 1])
-    engine, donors = Engine(x, y, z, k), rng.random((90, 1, 800)).argsort().astype(np.int32)
+    engine, donors = Engine(x, y, z, k), rng.random((90, 800)).argsort().astype(np.int32)
     assert engine.scale is not None
     values, engine.scale = engine.statistics(donors), None
     assert values.tolist() == engine.statistics(donors).tolist()
-    assert values[-1] == pytest.approx(naive.statistic(x[:, donors[-1, 0]], y, z, k), abs=1e-9)
+    assert values[-1] == pytest.approx(naive.statistic(x[:, donors[-1]], y, z, k), abs=1e-9)
 
 
 @numba.njit
@@ -114,19 +114,19 @@ def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
     x, y, z = np.split(points(kind, 2 + dz, n, rng), [1, 2])
     donors = rng.random((25, n)).argsort().astype(np.int32)  # enough for a tile to pay
     expected = [estimate(x[:, rows], y, z, k, 2) for rows in donors]
-    assert Engine(x, y, z, k).statistics(donors[:, None], 2).tolist() == expected
+    assert Engine(x, y, z, k).statistics(donors, 2).tolist() == expected
 
 
 def test_batches_and_threads_change_nothing(rng):
     x, y, z = np.split(points("int16", 4, 900, rng), [1, 2])
-    engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 1, 900), dtype=np.int32)
+    engine, donors = Engine(x, y, z, 100), rng.integers(900, size=(150, 900), dtype=np.int32)
     parts = [engine.statistics(part, 3) for part in np.split(donors, [2, 67])]
     assert np.concatenate(parts).tolist() == engine.statistics(donors, 1).tolist()
 
 
 def test_without_z_donors_must_be_permutations(rng):
     x, y, z = np.split(points("int16", 2, 100, rng), [1, 2])
-    donors = rng.random((10, 1, 100)).argsort().astype(np.int32)
-    donors[7, 0, 0] = donors[7, 0, 1]
+    donors = rng.random((10, 100)).argsort().astype(np.int32)
+    donors[7, 0] = donors[7, 1]
     with pytest.raises(ValueError, match="permutation"):
         Engine(x, y, z, 5).statistics(donors)

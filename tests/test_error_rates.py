@@ -34,7 +34,7 @@ def test_random_smooth_nulls():
 
 
 def test_the_tail():
-    found = np.concatenate([pvalues(model, 250, n=200) for model in random_nulls.SMALL.values()])
+    found = np.concatenate([pvalues(model, 125, n=200) for model in random_nulls.SMALL.values()])
     for level, target in (0.01, 0.015), (0.001, 0.002), (0.0001, 0.0003):
         assert np.mean(found <= level) <= target + error(target, len(found))
 

@@ -150,9 +150,8 @@ def test_memory_is_linear_in_the_rows_and_flat_in_the_shuffles(rng):
         return most
 
     peak(200, 1)  # loads the kernels
-    base = peak(2500, 127)
-    assert peak(2500, 1000) < 1.3 * base
-    assert peak(10_000, 127) < 5 * base
+    assert peak(2500, 5000) < 1.3 * peak(2500, 1000)  # both fill the largest batch
+    assert peak(10_000, 127) < 5 * peak(2500, 127)
 
 
 @pytest.fixture
@@ -218,11 +217,17 @@ def run(arguments, **environment):
     return done.stdout
 
 
+@pytest.fixture
+def kernels(cache):
+    """Folders for kernels compiled with other settings. They outlast the run, so the next one need not compile."""
+    return lambda name: str(cache.mkdir(f"kernels-{name}"))
+
+
 @pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx2,+bmi,+bmi2,+popcnt,+lzcnt")])
-def test_other_cpus_and_hash_seeds_give_the_same_answers(name, features, tmp_path):
+def test_other_cpus_and_hash_seeds_give_the_same_answers(name, features, kernels):
     if features and "+avx2" not in llvmlite.binding.get_host_cpu_features().flatten():
         pytest.skip("this CPU has no AVX2")
-    limited = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    limited = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": kernels(name)}
     assert run(["-c", ANSWERS], PYTHONHASHSEED="1", **limited) == run(["-c", ANSWERS], PYTHONHASHSEED="2")
 
 
@@ -243,9 +248,9 @@ def test_tests_run_after_the_main_script_has_ended():
     assert run(["-c", LATE]).splitlines() == run(["-c", LATE + "work()"]).splitlines()[:1] * 2
 
 
-def test_no_kernel_reads_out_of_bounds(tmp_path):
+def test_no_kernel_reads_out_of_bounds(kernels):
     suites = ["tests/test_engine.py", "tests/test_null.py", "tests/test_any_columns.py"]
-    assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+    assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=kernels("checked"))
 
 
 def test_an_install_with_no_writable_folder(tmp_path):
