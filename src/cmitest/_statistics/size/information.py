@@ -16,7 +16,7 @@ from cmitest._regression.fit import Fit
 from cmitest._runtime.threads import Report, weighted
 from cmitest._statistics.size.conditions import locations, modifiers
 from cmitest._statistics.size.link import Link, blur, fit_link
-from cmitest._statistics.size.sides import Side, least_squares, normal_scores, standardized, with_shifts_restored
+from cmitest._statistics.size.sides import Side, least_squares, mixed_coordinates, normal_scores, standardized
 from cmitest._statistics.size.units import Units
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
@@ -65,8 +65,7 @@ def information(fit: Fit, x: Side, y: Side, neighbours: Neighbours) -> Informati
     if x.continuous and y.continuous:
         causes, effects, given = arranged(x.light_tailed(), y.light_tailed(), given)
         return _by_regression(causes, effects, given, fitted, neighbours)
-    x, y = with_shifts_restored(fit, x, y, located)
-    first, second, given = arranged(x.coordinates(), y.coordinates(), given)
+    first, second, given = arranged(*mixed_coordinates(x, y, located), given)
     return Information(neighbours.terms(first, second, given), 0.0, fitted)
 
 

@@ -12,6 +12,7 @@ from cmitest._statistics.features import residual_ranks
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 SPREAD_GAIN = 20.0  # the log likelihood that fitted spreads must bring; spreads fitted to noise blur a strong link
 NORMAL_ENOUGH = 0.9  # the correlation with their normal scores from which residuals are taken as they are
+LEAST_NOISE = 0.2  # as a share of the standard deviation; it bounds how far a coordinate is stretched
 APART = 4.0  # standard deviations between the levels of a category
 
 
@@ -32,29 +33,31 @@ class Side(NamedTuple):
         usable = (normality > NORMAL_ENOUGH) & [not target.column.tied for target in self.targets]
         return np.where(usable[:, None], self.residuals, self.scores)
 
-    def coordinates(self) -> np.ndarray:
-        """One for each column. A discrete column enters as it is, since its residuals would mostly show Z."""
-        columns = {target.column: (target.discrete, row) for target, row in zip(self.targets, self.scores, strict=True)}
-        return np.array([_levels(column) if discrete else row for column, (discrete, row) in columns.items()])
-
 
 def sides_of(fit: Fit) -> tuple[Side, Side]:
-    return _split(fit, _residuals(fit.x + fit.y))
+    targets, split = fit.x + fit.y, len(fit.x)
+    residuals = _residuals(targets)
+    scores = _scores(targets, residuals)
+    return Side(fit.x, residuals[:split], scores[:split]), Side(fit.y, residuals[split:], scores[split:])
 
 
-def with_shifts_restored(fit: Fit, x: Side, y: Side, given: np.ndarray) -> tuple[Side, Side]:
-    """Add back the part of a continuous target's fit that came through the discrete ones, as a function of `given`.
+def mixed_coordinates(x: Side, y: Side, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A coordinate for each column, where some are discrete. Those enter as they are: their residuals would show Z.
 
-    Each level then shifts the target by the same amount at every Z, which neighbours in Z can agree on.
+    A continuous target gets back the part of its fit that came through them, as a function of `given`. Each level
+    then shifts it by the same amount at every Z, and it is measured in units of its noise within a level.
     """
-    targets, residuals = fit.x + fit.y, np.concatenate((x.residuals, y.residuals))
+    targets, split = x.targets + y.targets, len(x.targets)
+    residuals, scores = np.concatenate((x.residuals, y.residuals)), np.concatenate((x.scores, y.scores))
     discrete = np.array([target.discrete for target in targets])
-    if discrete.all() or not len(given):
-        return x, y
-    slopes = least_squares(residuals[discrete], residuals[~discrete])
-    shifts = slopes @ np.array([target.location for target in targets if target.discrete])
-    residuals[~discrete] = standardized(residuals[~discrete] + least_squares(given, shifts) @ given)
-    return _split(fit, residuals)
+    if len(given) and not discrete.all():
+        slopes = least_squares(residuals[discrete], residuals[~discrete])
+        noise = (residuals[~discrete] - slopes @ residuals[discrete]).std(axis=1)
+        shifts = slopes @ np.array([target.location for target in targets if target.discrete])
+        residuals[~discrete] += least_squares(given, shifts) @ given
+        scores = _scores(targets, residuals)
+        scores[~discrete] /= np.maximum(noise / residuals[~discrete].std(axis=1), LEAST_NOISE)[:, None]
+    return _by_column(x.targets, scores[:split]), _by_column(y.targets, scores[split:])
 
 
 def least_squares(regressors: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -74,15 +77,10 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return normal_quantiles(len(values))[ranks_from(values.argsort())]
 
 
-def _split(fit: Fit, residuals: np.ndarray) -> tuple[Side, Side]:
-    quantiles, split = normal_quantiles(fit.basis.n), len(fit.x)
-    scores = np.array(
-        [
-            values if target.discrete else quantiles[residual_ranks(replace(target, values=values))]
-            for target, values in zip(fit.x + fit.y, residuals, strict=True)
-        ]
-    )
-    return Side(fit.x, residuals[:split], scores[:split]), Side(fit.y, residuals[split:], scores[split:])
+def _scores(targets: list[Residuals], residuals: np.ndarray) -> np.ndarray:
+    quantiles = normal_quantiles(residuals.shape[1])
+    pairs = zip(targets, residuals, strict=True)
+    return np.array([row if t.discrete else quantiles[residual_ranks(replace(t, values=row))] for t, row in pairs])
 
 
 def _residuals(targets: list[Residuals]) -> np.ndarray:
@@ -100,6 +98,11 @@ def _residuals(targets: list[Residuals]) -> np.ndarray:
 def _log_volume(block: np.ndarray) -> float:
     gram = block @ block.T
     return float(np.linalg.slogdet(gram + 1e-9 * np.diag(gram.diagonal()))[1]) / 2
+
+
+def _by_column(targets: list[Residuals], scores: np.ndarray) -> np.ndarray:
+    columns = {target.column: (target.discrete, row) for target, row in zip(targets, scores, strict=True)}
+    return np.array([_levels(column) if discrete else row for column, (discrete, row) in columns.items()])
 
 
 def _levels(column: Column) -> np.ndarray:
