@@ -44,12 +44,12 @@ def normal(family, name, nats, kind="linear", dz=3, noise=independent):
     return Case(family, f"{name}, {nats}", lambda: nats, draw)
 
 
-def changing(name, rho, dz):
-    """The correlation is a function of one column of Z."""
+def changing(name, rho, dz, summed=1):
+    """The correlation is a function of one column of Z, or of the sum of several."""
 
     def draw(rng, n):
         z, (a, e) = rng.normal(size=(n, dz)), rng.normal(size=(2, n))
-        (of_x, of_y), r = backgrounds("linear", z), rho(z[:, 0])
+        (of_x, of_y), r = backgrounds("linear", z), rho(z[:, :summed].sum(axis=1) / np.sqrt(summed))
         return of_x + a, of_y + r * a + np.sqrt(1 - r**2) * e, z, {}
 
     return Case("changes with Z", f"{name}, {dz} columns", lambda: -0.5 * np.log1p(-(rho(NODES) ** 2)).mean(), draw)
@@ -149,6 +149,7 @@ CASES = [
         for nats in (0, 0.15, 0.8)
     ),
     *(changing("sign", lambda z: 0.9 * np.tanh(2 * z), dz) for dz in (2, 20)),
+    changing("sign by their sum", lambda z: 0.9 * np.tanh(2 * z), 5, 5),
     changing("strength", lambda z: 0.95 * special.ndtr(z), 5),
     changing("only in the tails", lambda z: 0.8 * (np.abs(z) > 1), 5),
     *(category(levels, shift, dz) for levels, dz in ((2, 3), (2, 20), (4, 3)) for shift in (0, 1, 2.5)),
@@ -162,7 +163,7 @@ CASES = [
     *(normal("series", f"AR({phi})", nats, noise=autoregressive(phi)) for phi in (0.5, 0.9) for nats in (0, 0.4)),
     *(
         normal("groups", f"of {size}, sharing {shared}", nats, noise=grouped(size, shared))
-        for size, shared in ((4, 0.9), (10, 0.5), (20, 0.9))
+        for size, shared in ((4, 0.9), (10, 0.5), (20, 0.9), (10, 0.99))
         for nats in (0, 0.4)
     ),
 ]

@@ -63,6 +63,7 @@ def test_surprisal_gives_the_entropy(rng, law):
         "curved Z: 2 columns, 0.15",
         "idle Z: 20 columns, 0.15",
         "changes with Z: sign, 2 columns",
+        "changes with Z: sign by their sum, 5 columns",
         "categorical X: 4 levels, shift 1, 3 columns",
         "both binary: log odds ratio 1.5",
         "curves and spread: spread",
@@ -98,7 +99,7 @@ def test_subsamples_agree_with_the_whole(rng, monkeypatch, grouped):
     x, y, z = linked(rng, 6000)
     options = {"groups": rng.integers(300, size=6000)} if grouped else {}
     whole = effect_size(x > 0, y, z, **options)
-    monkeypatch.setattr(units, "PART_ROWS", 20)
+    monkeypatch.setattr(units, "PART_ROWS", 200)
     parts = effect_size(x > 0, y, z, **options)
     assert 0 < abs(parts.nats - whole.nats) < 0.025
 
@@ -161,7 +162,7 @@ def test_nothing_to_estimate(rng):
         ((x, np.ones(200)), "Y is constant"),
         ((2 * z, y, z), "X is a function of Z"),
         ((y, 2 * z, z), "Y is a function of Z"),
-        ((x, y, np.arange(200).astype(str)), "no two rows are alike in Z"),
+        ((x, y, pd.Series(range(200), dtype="category")), "no two rows are alike in Z"),
     ]:
         size = effect_size(*question)
         assert size.reason == f"Nothing could be estimated: {cause}."
@@ -200,6 +201,14 @@ def test_few_rows(rng, n, shuffle):
     for question in (x, y), (x, y, z), (x > np.median(x), y, z), (np.c_[x, z], y):
         size = effect_size(*question, shuffle=shuffle)
         assert size.low <= size.nats <= size.high < math.inf
+
+
+def test_rows_alone_in_their_level_are_left_out(rng):
+    level = rng.integers(1000, size=2000)
+    x, y = rng.normal(size=(2, 2000)) + rng.normal(size=1000)[level]
+    size = effect_size(x, y, level, categorical="z")
+    assert size.n_samples == np.sum(np.bincount(level)[level] > 1)
+    assert abs(size.nats) < 0.05
 
 
 def test_an_exact_link_is_finite(rng):

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
+import numpy as np
+
 from cmitest._core.context import Context
 from cmitest._core.procedure import choose_null, prepare
 from cmitest._data.fields import Field
-from cmitest._data.sample import Sample, precedence
+from cmitest._data.sample import MIN_ROWS, Sample, precedence
 from cmitest._data.table import Question
 from cmitest._regression.fit import fit_on_z
 from cmitest._runtime.errors import InputError
@@ -82,6 +84,11 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         fit = fit_on_z(ordered, context.workers.threads)
         if fit.basis.freedom < 1:
             return _unknown("no two rows are alike in Z", sample, level)
+        if (levels := fit.basis.levels) is not None:
+            # A row alone in its level of Z leaves 0 on both sides, and several such would pass for a link.
+            rows = sample.rows[np.bincount(levels)[levels] > 1]
+            if MIN_ROWS <= len(rows) < sample.n:
+                return estimate_size(*_restricted(question, context, rows), level)
         if not fit.x or not fit.y:
             of_x = fit.x if ordered is sample else fit.y
             return _unknown(f"{'Y' if of_x else 'X'} is a function of Z", sample, level)
@@ -93,6 +100,11 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         report = None if bar.hidden else weighted(bar.advance, 100)
         found = information(fit, x, y, Neighbours(units, context.workers.threads, report))
     return EffectSize(*interval(found, units, level), level, sample.n, shuffle)
+
+
+def _restricted(question: Question[Field], context: Context, rows: np.ndarray) -> tuple[Question[Field], Context]:
+    roles = (tuple(field.rows(rows) for field in role) for role in question)
+    return Question(*roles), replace(context, groups=context.groups and context.groups.rows(rows))
 
 
 def _unknown(cause: str, sample: Sample, level: float) -> EffectSize:

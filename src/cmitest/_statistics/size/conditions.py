@@ -5,7 +5,7 @@ from scipy.special import chdtri
 
 from cmitest._regression.basis import orthonormalize, project, rows_of
 from cmitest._regression.fit import Fit
-from cmitest._statistics.size.sides import standardized
+from cmitest._statistics.size.sides import least_squares, standardized
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 MAX_LOCATIONS, MAX_MODIFIERS = 3, 2  # each further column costs more in bias than it is likely to bring
@@ -34,7 +34,7 @@ def locations(fit: Fit) -> np.ndarray:
 
 
 def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """The columns of Z, or fitted values, with which the link changes, chosen forward by score tests.
+    """What the link changes with, chosen forward by score tests: columns of Z, a sum of them, or fitted values.
 
     `x` and `y` are the two sides' scores. What changes only with the columns in `given` is passed over.
     """
@@ -42,8 +42,10 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
     fitted = [target.location for target in fit.x[:MAX_TRENDS] + fit.y[:MAX_TRENDS] if target.explained]
     if not len(fit.covariates):
         return np.empty((0, n))
-    candidates = standardized(np.array([*fit.covariates, *fitted], np.float32))
-    products = rows_of(_products(x[:MAX_TRENDS], y[:MAX_TRENDS]))
+    products = standardized(_products(x[:MAX_TRENDS], y[:MAX_TRENDS])).astype(np.float32)
+    covariates = standardized(fit.covariates)
+    index = least_squares(covariates, products[:1]) @ covariates
+    candidates, products = standardized(np.array([*covariates, *fitted, *index], np.float32)), rows_of(products)
     shapes = rows_of(_shapes(candidates))
     span = rows_of([np.ones(n), *_shapes(standardized(given))])
     threshold = chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
@@ -54,6 +56,7 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
         project(span, shapes)
         squares = (shapes * shapes) @ (products * products).T
         evidence = ((shapes @ products.T) ** 2 / (squares + 1e-6 * n)).reshape(2, len(candidates), -1).sum(axis=(0, 2))
+        evidence[-1] -= chdtri(len(covariates), FALSE_MODIFIER)  # what fitting the index can bring by chance
         if evidence.max() < threshold:
             break
         chosen.append(int(evidence.argmax()))

@@ -11,6 +11,7 @@ from cmitest._statistics.size.units import Units
 SHARED_NEIGHBOURS = 1.3  # the spread of estimates over the terms' standard error: nearby rows' terms are correlated
 BLUR_ERROR = 0.6  # the standard error of the correction for blur, as a share of it
 MISFIT_ERROR = 0.7  # and that of what the fit on Z missed, as a share of what its own error would cost
+MOST_LEVER = 10.0  # bounds that cost: what would blur a very strong link also stands out, and is fitted
 
 
 def interval(information: Information, units: Units, confidence_level: float) -> tuple[float, float, float]:
@@ -19,5 +20,5 @@ def interval(information: Information, units: Units, confidence_level: float) ->
     nats, tail = float(terms.mean()) + blur, (1 + confidence_level) / 2
     error, freedom = units.standard_error(terms)
     margin = stdtrit(freedom, tail) * math.hypot(SHARED_NEIGHBOURS * error, BLUR_ERROR * blur)
-    misfit = math.log1p(fitted * math.expm1(2 * max(nats, 0))) / 2
+    misfit = math.log1p(fitted * min(math.expm1(2 * max(nats, 0)), MOST_LEVER)) / 2
     return nats, nats - float(margin), nats + math.hypot(margin, ndtri(tail) * MISFIT_ERROR * misfit)

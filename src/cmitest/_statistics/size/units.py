@@ -9,7 +9,7 @@ FADED = 0.02  # the product of the two sides' autocorrelations at which rows cou
 BATCH = 4  # windows in a batch
 FEWEST_BATCHES = 8
 # These trade bias for time.
-PART_ROWS = 100  # times the root of the rows: the least size of a subsample, so there is one up to 40,000 rows
+PART_ROWS = 1000  # times the fourth root of the rows: the size of a subsample, so there is one up to 25,000 rows
 MOST_ALIKE = 8.0  # about the design effect within a subsample, by which the count of neighbours is multiplied
 FEWEST_ROWS = 200  # in a subsample, outside the largest unit
 
@@ -33,7 +33,7 @@ class Units(NamedTuple):
         A ball can hold a fixed share of the rows, as of a category, so one part would take quadratic time.
         """
         n, outside = self.barred.shape[1], self.barred.shape[1] - int((self.barred[1] - self.barred[0]).max())
-        count = int(min(max(n**0.5 / PART_ROWS, self.design_effect / MOST_ALIKE), outside / FEWEST_ROWS))
+        count = int(min(max(n**0.75 / PART_ROWS, self.design_effect / MOST_ALIKE), outside / FEWEST_ROWS))
         if count < 2:
             return [(slice(None), self.barred)], self.design_effect
         parts = map(np.sort, np.array_split(np.random.default_rng(0).permutation(n), count))
