@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import chdtri
 
-from cmitest._regression.basis import orthonormalize, project, rows_of
 from cmitest._regression.fit import Fit
 from cmitest._statistics.size.sides import least_squares, standardized
 
@@ -45,28 +44,24 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
     products = standardized(_products(x[:MAX_TRENDS], y[:MAX_TRENDS])).astype(np.float32)
     covariates = standardized(fit.covariates)
     index = least_squares(covariates, products[:1]) @ covariates
-    candidates, products = standardized(np.array([*covariates, *fitted, *index], np.float32)), rows_of(products)
-    shapes = rows_of(_shapes(candidates))
-    span = rows_of([np.ones(n), *_shapes(standardized(given))])
-    threshold = chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
+    candidates = standardized(np.array([*covariates, *fitted, *index], np.float32))
+    shapes, threshold = _shapes(candidates), chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
     chosen: list[int] = []
     while len(chosen) < MAX_MODIFIERS:
-        orthonormalize(span[:0], span)
-        project(span, products)
-        project(span, shapes)
+        if len(known := _shapes(np.concatenate((given, candidates[chosen])))):
+            products, shapes = (block - least_squares(known, block) @ known for block in (products, shapes))
         squares = (shapes * shapes) @ (products * products).T
         evidence = ((shapes @ products.T) ** 2 / (squares + 1e-6 * n)).reshape(2, len(candidates), -1).sum(axis=(0, 2))
         evidence[-1] -= chdtri(len(covariates), FALSE_MODIFIER)  # what fitting the index can bring by chance
         if evidence.max() < threshold:
             break
         chosen.append(int(evidence.argmax()))
-        span = rows_of([*span[:, :n], *_shapes(candidates[chosen[-1:]])])
     return candidates[chosen]
 
 
 def _shapes(block: np.ndarray) -> np.ndarray:
     """A slope for each row, and then a bend for each."""
-    return np.concatenate((block, np.abs(block)))
+    return standardized(np.concatenate((block, np.abs(block))))
 
 
 def _products(x: np.ndarray, y: np.ndarray) -> np.ndarray:
