@@ -10,7 +10,7 @@ from cmitest._core.result import CMIResult, Finding
 from cmitest._core.surrogates import evaluate
 from cmitest._data.fields import Field
 from cmitest._data.sample import Sample, make_sample, precedence
-from cmitest._data.table import Question
+from cmitest._data.table import Question, check_size_of_x
 from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
@@ -34,6 +34,7 @@ def measure(question: Question[Field], context: Context) -> float:
 
 def answer(question: Question[Field], context: Context, either_way: bool = False) -> CMIResult:
     """The test and the estimate. With `either_way`, the data decides which side the paper's test shuffles."""
+    check_size_of_x(question)
     options, sample = context.options, prepare(question, context)
     k = options.neighbours(sample.n)
 

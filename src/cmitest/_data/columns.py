@@ -60,9 +60,11 @@ class Column:
     @cached_property
     def stretch(self) -> float:
         """The mean log slope of the normal scores against the values: the Jacobian between the two scales."""
-        order = ranks_from(self.ranks)[:: max(round(len(self.ranks) ** 0.5 / 4), 1)]
+        spacing = max(round(len(self.ranks) ** 0.5 / 2), 1)
+        order = ranks_from(self.ranks)[spacing // 2 :: spacing]
         rise, run = np.diff(self.normal_scores[order]), np.diff(self.values[order])
-        return float(np.log(rise[run > 0] / run[run > 0]).mean()) if run.any() else 0.0
+        chance = 0.5 / spacing  # what the randomness of the spacings adds
+        return float(np.log(rise[run > 0] / run[run > 0]).mean()) - chance if run.any() else 0.0
 
     def follows_any(self, others: "tuple[Column, ...]") -> bool:
         """Whether it is a monotone function of one of the other columns."""

@@ -58,9 +58,7 @@ class Table:
         return question
 
     def fields(self, question: Question[Hashable]) -> Question[Field]:
-        fields = Question(*(tuple(map(self._field, labels)) for labels in question))
-        check_size_of_x(fields)
-        return fields
+        return Question(*(tuple(map(self._field, labels)) for labels in question))
 
     def category(self, label: Hashable, role: str) -> Field:
         """One column, whose values are only names."""

@@ -10,11 +10,15 @@ from cmitest._runtime.arrays import aligned, padded
 from cmitest._runtime.jit import as_index, inline, kernel, step
 from cmitest._runtime.vector import LANES, load, splat, store, total
 
-# Change answers. Both follow from the seven digits of float32.
+# Change answers. They follow from the seven digits of float32.
 DEPENDENT = 1e-7  # a feature is dropped if less than this share of its energy is new
-CANCELLED = 1e-3  # if less than this share is new, rounding has cost orthogonality, and a second pass restores it
+CANCELLED = 0.5  # if less than this share is new, a pass magnifies rounding errors, and a second removes them
+RIDGE = 1e-5
+PANEL = 8  # features that are orthogonalised together; errors grow with their number
+CHANCE = 3.0  # standard deviations
 # Speed only.
 TILE = 1024  # rows that are projected together, so that they stay in the cache
+FIRST_ROOM = 48  # features, which most fits stay within
 LARGEST_STEP = 2e9  # multiplications in one call of a kernel, since Ctrl-C waits for it
 
 
@@ -35,16 +39,14 @@ class Basis:
     effects: every feature is centred within the levels, and they take no room.
     """
 
-    def __init__(self, targets: np.ndarray, n: int, capacity: int, levels: np.ndarray | None = None) -> None:
+    def __init__(self, targets: np.ndarray, n: int, levels: np.ndarray | None = None) -> None:
         self.n, self.levels = n, levels
         self.level_sizes = np.array([n]) if levels is None else np.bincount(levels)
-        self.features = aligned((capacity + 1, targets.shape[1]), np.float32)  # takes no memory until written
+        self.features = aligned((FIRST_ROOM, targets.shape[1]), np.float32)
         self.features[0, :n], self.features[0, n:] = n**-0.5, 0
         self.size = 1
         self.residuals = aligned(targets.shape, np.float32)
-        self.residuals[:] = targets
-        self.project(self.residuals)
-        self.energy = np.einsum("tn,tn->t", self.residuals, self.residuals, dtype=np.float64)
+        self.restart(targets)
 
     @property
     def span(self) -> np.ndarray:
@@ -56,40 +58,57 @@ class Basis:
         return self.n - len(self.level_sizes) - self.size + 1
 
     @property
-    def variances(self) -> np.ndarray:
-        return self.energy / max(self.freedom, 1)
+    def leverage_of_levels(self) -> np.ndarray:
+        found: np.ndarray = (1 / self.level_sizes).astype(np.float32)[0 if self.levels is None else self.levels]
+        return found
 
+    @property
     def leverage(self) -> np.ndarray:
         """The diagonal of the hat matrix."""
         fitted = self.span[1:, : self.n]
-        return np.einsum("fn,fn->n", fitted, fitted) + 1 / self.level_sizes[0 if self.levels is None else self.levels]
+        found: np.ndarray = np.einsum("fn,fn->n", fitted, fitted) + self.leverage_of_levels
+        return found
+
+    def shows(self, gain: float) -> bool:
+        """Whether a target's variance is lower by the share `gain`, beyond what chance gives so many terms."""
+        return bool(gain * self.freedom > CHANCE * (2 * (self.n - self.freedom)) ** 0.5)
+
+    def restart(self, targets: np.ndarray) -> None:
+        """Take other targets."""
+        self.residuals[:] = targets
+        self.project(self.residuals)
+        self.energy = np.einsum("tn,tn->t", self.residuals, self.residuals).astype(np.float64)
+        self.variances = self.energy / max(self.freedom, 1)
 
     def project(self, block: np.ndarray) -> None:
         """Replace each row of `block` by its residuals."""
         self._absorb(block)
-        for part in self._parts(block):
-            project(self.span, part)
+        project(self.span, block)
 
     def slots(self, count: int) -> np.ndarray:
-        """Room to write further features in. There may be less than `count`."""
+        """Room to write further features in. What was written there before is kept."""
+        if (needed := self.size + count) > len(self.features):
+            old, self.features = self.features, aligned((needed + needed // 2, self.features.shape[1]), np.float32)
+            self.features[: len(old)] = old
         return self.features[self.size : self.size + count]
 
     def offer(self, first: int, last: int) -> np.ndarray:
-        """Orthonormalise these slots, after those before them. Return their weights in each target."""
+        """Orthonormalise these slots, after those before them.
+
+        Return `[2, feature, target]`: their weights, and White's estimate of each weight's variance.
+        """
         block = self.features[self.size + first : self.size + last]
         self._absorb(block)
-        done = self.size + first
-        for part in self._parts(block):
-            orthonormalize(self.features[:done], part)
-            done += len(part)
-        weights = np.empty((len(block), len(self.residuals)), np.float32)
-        _inner_products(self.residuals, block, weights)
-        return weights
+        orthonormalize(self.features[: self.size + last], self.size + first)
+        found = np.empty((2, len(block), len(self.residuals)), np.float32)
+        _weigh(block, self.residuals, found)
+        return found
 
     def accept(self, count: int) -> None:
         """Take in the first slots, once offered."""
         weights = np.empty((len(self.residuals), count), np.float32)
         self.size += _accept(self.slots(count), self.residuals, weights, self.energy)
+        self.variances = self.energy / max(self.freedom, 1)
 
     def add(self, block: np.ndarray) -> None:
         """Take in features, as far as there is room."""
@@ -98,29 +117,39 @@ class Basis:
         self.offer(0, len(slots))
         self.accept(len(slots))
 
-    def replace(self, target: int, residuals: np.ndarray) -> None:
-        """Put other residuals from the same basis in a target's place."""
-        self.residuals[target] = residuals
-        self.energy[target] = np.einsum("n,n", residuals, residuals, dtype=np.float64)
-
     def _absorb(self, block: np.ndarray) -> None:
         if self.levels is not None:
             centre_within(block, self.levels, self.level_sizes)
 
-    def _parts(self, block: np.ndarray) -> list[np.ndarray]:
-        most = max(int(LARGEST_STEP / (block.shape[1] * (self.size + len(block)))), 1)
-        return [block[first : first + most] for first in range(0, len(block), most)]
-
 
 def project(span: np.ndarray, block: np.ndarray) -> None:
     """Take an orthonormal `span` out of each row of `block`."""
-    _project(span, block, np.empty((len(block), len(span)), np.float32))
+    most = max(int(LARGEST_STEP / max(span.size, 1)), 1)
+    weights = np.empty((len(block), len(span)), np.float32)
+    for first in range(0, len(block), most):
+        _project(span, block[first : first + most], weights)
 
 
-def orthonormalize(span: np.ndarray, block: np.ndarray) -> None:
-    """Make the rows of `block` orthonormal to an orthonormal `span` and to each other. Dependent ones become 0."""
-    scratch = np.empty((len(block), max(len(span), 1)), np.float32)
-    _orthonormalize(span, block, scratch, np.empty(len(block)))
+def orthonormalize(block: np.ndarray, first: int = 0) -> None:
+    """Make each row from `first` on orthonormal to those before it. One that depends on them becomes 0."""
+    most = max(int(LARGEST_STEP / (4 * block.size + 1)), 1)
+    scratch = np.empty((PANEL, len(block)), np.float32), np.empty(PANEL)
+    for start in range(first, len(block), most):
+        _orthonormalize(block[: start + most], start, *scratch)
+
+
+def least_squares(design: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """`[feature, target]`: the coefficients, under just enough of a ridge for float32."""
+    gram = inner_products(design, design)
+    gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + RIDGE) + 1e-20
+    return np.linalg.solve(gram, inner_products(design, targets))
+
+
+def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right.T"""
+    found = np.empty((len(left), len(right)), np.float32)
+    _inner_products(right, left, found)
+    return found
 
 
 def centre_within(block: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> None:
@@ -183,13 +212,27 @@ def gram_schmidt(block: np.ndarray, before: np.ndarray) -> bool:
 
 
 @kernel
-def _orthonormalize(span: np.ndarray, block: np.ndarray, weights: np.ndarray, before: np.ndarray) -> None:
-    for _ in range(2):
-        for new in range(len(block)):
-            before[new] = dot(block[new], block[new])
-        _project(span, block, weights)
-        if not gram_schmidt(block, before):
-            break
+def _orthonormalize(block: np.ndarray, first: int, weights: np.ndarray, before: np.ndarray) -> None:
+    for start in range(first, len(block), PANEL):
+        panel = block[start : start + PANEL]
+        for _ in range(3):
+            for new in range(len(panel)):
+                before[new] = dot(panel[new], panel[new])
+            _project(block[:start], panel, weights)
+            if not gram_schmidt(panel, before):
+                break
+
+
+@kernel
+def _weigh(block: np.ndarray, residuals: np.ndarray, out: np.ndarray) -> None:
+    for new in range(len(block)):
+        for target in range(len(residuals)):
+            weight, squares = dot(block[new], residuals[target]), splat(0, block)
+            for start in range(0, block.shape[1], LANES):
+                feature = load(block, (new, start))
+                product = feature * (load(residuals, (target, start)) - feature * weight)
+                squares += product * product
+            out[0, new, target], out[1, new, target] = weight, total(squares)
 
 
 @kernel

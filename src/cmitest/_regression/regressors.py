@@ -71,7 +71,7 @@ def _parts(column: Column) -> list[tuple[np.ndarray, int]]:
         return [(values, 1) for values in indicators(column, MAX_INDICATORS)[1:]]
     if orders < ORDERS or column.normality > NEARLY_NORMAL:
         return [(column.values, orders)]
-    return [(column.values, orders), (column.normal_scores, orders)]
+    return [(column.values, ORDERS), (column.normal_scores, orders)]
 
 
 @inline

@@ -19,13 +19,16 @@ class Target:
 
     column: Column
     values: np.ndarray  # at mean 0 and variance 1
-    other: np.ndarray | None = None  # the same on the other scale, raw or normal scores, while it is a candidate
+    other: np.ndarray | None = None  # the same on the other scale, raw or normal scores
     stretch: float = 0.0  # the mean log slope of `other` against `values`
 
+    @property
+    def raw(self) -> bool:
+        return self.values is self.column.values
+
     def switch(self) -> None:
-        """Move to the other scale for good."""
         assert self.other is not None
-        self.values, self.other = self.other, None
+        self.values, self.other, self.stretch = self.other, self.values, -self.stretch
 
     def is_discrete(self, noise: float) -> bool:
         """Whether ties are so coarse that the residuals would mostly show Z."""
@@ -36,15 +39,18 @@ class Target:
         return column.nominal or column.counts.max() > max(ATOM * n, 2) or ties > COARSE * noise
 
 
-def targets_of(role: tuple[Column, ...]) -> list[Target]:
-    return [target for column in role for target in _targets(column)]
+def targets_of(role: tuple[Column, ...], ranked: bool) -> list[Target]:
+    """With `ranked`, numbers are taken as normal scores and have no other scale."""
+    return [target for column in role for target in _targets(column, ranked)]
 
 
-def _targets(column: Column) -> list[Target]:
+def _targets(column: Column, ranked: bool) -> list[Target]:
     if len(column.counts) == 2:
         return [Target(column, column.values)]
     if column.nominal:
         return [Target(column, (row - row.mean()) / row.std()) for row in indicators(column, MAX_INDICATORS)[1:]]
+    if ranked:
+        return [Target(column, column.normal_scores)]
     if column.normality > RAW_FIRST:
         return [Target(column, column.values, column.normal_scores, column.stretch)]
     return [Target(column, column.normal_scores, column.values, -column.stretch)]

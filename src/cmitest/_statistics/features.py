@@ -7,28 +7,28 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._data.columns import normal_quantiles, ranks_from
-from cmitest._regression.basis import centre_within, orthonormalize, rows_of
+from cmitest._regression.basis import centre_within, orthonormalize, project, rows_of
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._statistics.score import CURVE, TREND, VARIES, Probe
 from cmitest._surrogates.strata import Strata
 
 # Change answers. The weights were set on the power grid and ordinary models of benchmarks/, to favour the plain.
 WEIGHTS = {
-    ("trend", "trend"): (TREND, 0.62),
-    ("square", "trend"): (CURVE, 0.055),
-    ("trend", "square"): (CURVE, 0.055),
-    ("square", "square"): (CURVE, 0.035),
-    ("slow", "trend"): (CURVE, 0.015),
-    ("trend", "slow"): (CURVE, 0.015),
-    ("fast", "trend"): (CURVE, 0.008),
-    ("trend", "fast"): (CURVE, 0.008),
-    ("own", "trend"): (CURVE, 0.018),
-    ("trend", "own"): (CURVE, 0.018),
+    ("trend", "trend"): (TREND, 0.74),
+    ("square", "trend"): (CURVE, 0.036),
+    ("trend", "square"): (CURVE, 0.036),
+    ("square", "square"): (CURVE, 0.026),
+    ("slow", "trend"): (CURVE, 0.01),
+    ("trend", "slow"): (CURVE, 0.01),
+    ("fast", "trend"): (CURVE, 0.005),
+    ("trend", "fast"): (CURVE, 0.005),
+    ("own", "trend"): (CURVE, 0.014),
+    ("trend", "own"): (CURVE, 0.014),
 }
-VARIES_WEIGHT = 0.07  # shared by the columns of Z
+VARIES_WEIGHT = 0.06  # shared by the columns of Z
 SLOW, FAST, OWN = slice(1, 4), slice(4, 9), slice(0, 4)  # cosines of 3 to 5, 6 to 10, and 2 to 5 half periods
 MAX_TRENDS, MAX_OTHERS, MAX_MODIFIERS = 64, 16, 16  # they bound the time for a wide X, Y or Z
-LARGEST = 3.0  # standard deviations at which a discrete residual's square levels off
+LARGEST = 1.9  # standard deviations at which a square levels off, lest a few rows that both fits missed decide
 
 
 class Features(NamedTuple):
@@ -99,7 +99,10 @@ def _families(role: list[Residuals], ranks: dict[Residuals, np.ndarray], n: int)
 def _functions_of_rank(n: int) -> np.ndarray:
     """`[function, rank]`: the normal score, its square, and cosines of 2 half periods and more."""
     scores, angles = normal_quantiles(n), np.pi * (np.arange(n) + 0.5) / n
-    return np.array([scores, scores**2, *(np.cos(order * angles) for order in range(2, FAST.stop + 2))], np.float32)
+    return np.array(
+        [scores, np.minimum(scores**2, LARGEST**2), *(np.cos(order * angles) for order in range(2, FAST.stop + 2))],
+        np.float32,
+    )
 
 
 def _folded(features: list[np.ndarray], most: int) -> list[np.ndarray]:
@@ -123,9 +126,10 @@ def _free_of_z(
     block[np.einsum("fn,fn->f", block, block) < 1e-7 * fit.basis.n] = 0  # nothing but rounding error is left
     # The later families look for the same shapes by other means, so they are kept apart from the trend alone.
     trends, split = places["trend"].stop, max(places.get(name, range(0)).stop for name in ("trend", "square", "fast"))
-    orthonormalize(block[:0], block[:split])
+    orthonormalize(block[:split])
     own = places.get("own", range(split, split)).stop
     for part in (block[split:own], block[own:]):
         if len(part):
-            orthonormalize(block[:trends], part)
+            project(block[:trends], part)
+            orthonormalize(part)
     return block, places

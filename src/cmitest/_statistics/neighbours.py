@@ -21,8 +21,8 @@ from cmitest._statistics.statistic import Statistic, batch_for
 from cmitest._surrogates.strata import Strata, partition
 
 # Change answers. Set on the power grid of benchmarks/: k and the weight of each probe.
-OVERALL = (3, 0.012), (12, 0.012)
-GIVEN_Z = ((8, 0.012),)
+OVERALL: tuple[tuple[int, float], ...] = (3, 0.008), (12, 0.008)
+GIVEN_Z = ((8, 0.008),)
 CELL_ROWS = 8  # times the root of the rows: the size of the cells of Z, which shrink as a share of the rows
 WIDEST = 64  # ranks of Y on either side. It keeps the time linear, and the box then narrows in X alone
 RING = 1 << 16  # the ranks of X are spread over all int16 values, whose differences wrap round

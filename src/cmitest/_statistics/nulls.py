@@ -16,7 +16,11 @@ from cmitest._statistics.statistic import Trial
 from cmitest._surrogates.shuffles import Rotation, SignFlips, StratifiedShuffle
 from cmitest._surrogates.strata import stratify
 
-LEAST_FREE = 0.2  # changes answers: the least share of a unit that the fit is taken to leave, which bounds a correction
+# Change answers.
+# What a fit misses for each unit of roughness, in noise variances summed over the rows, is this times the fourth
+# root of the rows. Set on the real-covariate nulls of benchmarks/.
+MISSED = 0.24
+LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction
 
 
 class Probes(NamedTuple):
@@ -29,6 +33,7 @@ class Nulls:
 
     def __init__(self, fit: Fit, least: int, seed: int) -> None:
         self.fit, self.seed, self.n = fit, seed, fit.basis.n
+        self.bias = MISSED * self.n**0.25 * fit.roughness / max(fit.basis.freedom, 1) ** 0.5
         self.strata = stratify(fit, least, seed)
         self.ranks = {target: residual_ranks(target) for target in fit.x + fit.y if not target.discrete}
         self.x, self.y = (positions(role, self.ranks, self.strata, seed + i) for i, role in enumerate((fit.x, fit.y)))
@@ -43,7 +48,7 @@ class Nulls:
         # The data's features share the smaller space that the fit leaves, which a permutation's do not.
         deflation = max(1 - (fit.basis.size - 1) / max(self.n - len(strata.sizes), 1), LEAST_FREE)
         trial = Trial(StratifiedShuffle(strata.bounds, self.seed), self.n, (products, counts))
-        return Probes([trial], Scorer(features.probes + counts.probes, products.cumulants(), deflation))
+        return Probes([trial], Scorer(features.probes + counts.probes, products.cumulants(), deflation, self.bias))
 
     def series(self) -> Probes:
         """Flip the sign of each frequency: the cosine transform makes a series' values all but uncorrelated."""
@@ -60,15 +65,15 @@ class Nulls:
         counts = NeighbourCounts(self.x, self.y)
         trials = [Trial(SignFlips(self.seed), n, (products,)), Trial(Rotation(self.seed), n, (counts,))]
         deflation = _deflation(contributions, leverage) / unevenness
-        return Probes(trials, Scorer(probes + counts.probes, products.cumulants(), deflation))
+        return Probes(trials, Scorer(probes + counts.probes, products.cumulants(), deflation, self.bias))
 
     def groups(self, groups: np.ndarray) -> Probes:
         """Flip the sign of each group's sum, with rows weighted as under random effects."""
-        fit, n, clusters = self.fit, self.n, Clusters(groups)
+        fit, clusters = self.fit, Clusters(groups)
         x, y, (a, b), probes = make_features(fit, self.ranks, None)
         shared = min(clusters.correlations(x[:1])[0], clusters.correlations(y[:1])[0])
         f, g, span = (rows_of(clusters.whitened(block, shared)) for block in (x, y, fit.basis.span))
-        orthonormalize(span[:0], span)
+        orthonormalize(span)
         for block in f, g:
             project(span, block)
         contributions = clusters.sums(f[i] * g[j] for i, j in zip(a, b, strict=True))
@@ -82,7 +87,9 @@ class Nulls:
             Trial(SignFlips(self.seed), len(chosen), (products,)),
             Trial(StratifiedShuffle(np.array([0, len(chosen)]), ~self.seed), len(chosen), (counts,)),
         ]
-        return Probes(trials, Scorer(probes + counts.probes, products.cumulants(), _deflation(contributions, leverage)))
+        return Probes(
+            trials, Scorer(probes + counts.probes, products.cumulants(), _deflation(contributions, leverage), self.bias)
+        )
 
 
 def _deflation(contributions: np.ndarray, leverage: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ Each probe's *surprise* is minus the log of its own approximate p-value. The sco
 weighted mean of their exponentials, so `exp(-score)` is the harmonic mean p-value (Wilson 2019).
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ TREND, CURVE, VARIES, ANY = KINDS = "trend", "curve or spread", "varies with Z",
 
 # Change answers.
 CALIBRATION = 64  # the data and the first surrogates, on which the neighbour probes are standardised
+OTHER_BIAS = 0.7  # the bias of other probes as a share of the trend's; set on the real-covariate nulls
 TAIL_FREEDOM = 15  # of the t distribution that covers those probes' skew; set on the tail in benchmarks/error_rates.py
 
 
@@ -38,6 +40,7 @@ class Scorer:
     probes: list[Probe]  # those with lanes first
     cumulants: Cumulants
     deflation: np.ndarray | float  # the surrogates' variance as a share of the data's, for each lane
+    bias: float  # what a rough fit may have left in the data's trend, in standard deviations
 
     def __post_init__(self) -> None:
         lanes = np.array([probe.lanes for probe in self.probes if probe.lanes])
@@ -58,12 +61,14 @@ class Scorer:
         standard = sums * self._unit
         if first := self._observed is None:
             standard[0] *= np.sqrt(self.deflation)
+            self._discount(standard[0])
             self._centre, self._scale = counts[:CALIBRATION].mean(axis=0), counts[:CALIBRATION].std(axis=0, ddof=1)
             self.trend = float(standard[0, 0])
         chi_squares = np.add.reduceat(deviances(standard, self._jump, self._skew), self._starts, axis=1)
         t = (counts - self._centre) / (self._scale + 1e-9)
         if first:
             t[:CALIBRATION] = _left_out(t[:CALIBRATION])
+            t[0] /= math.hypot(1, OTHER_BIAS * self.bias)
         roots = np.concatenate((chi_square_roots(chi_squares, np.maximum(self._freedom, 1)), t_roots(t)), axis=1)
         surprises = -log_ndtr(-roots) * (self._weights > 0)
         if first:
@@ -71,6 +76,13 @@ class Scorer:
         top = surprises.max(axis=1, keepdims=True)
         scores: np.ndarray = top[:, 0] + np.log((np.exp(surprises - top) * self._weights).sum(axis=1) + 1e-300)
         return scores
+
+    def _discount(self, observed: np.ndarray) -> None:
+        """Take the bias off a lone trend of its sign. Where its sign is unknown, allow for it as noise."""
+        trend = float(observed[0])
+        observed /= math.hypot(1, OTHER_BIAS * self.bias)
+        if self.probes[0].lanes == 1:
+            observed[0] = trend - np.clip(self.bias, min(trend, 0), max(trend, 0))
 
     def evidence(self) -> dict[str, float]:
         """The data's p-value for each kind of dependence: the weighted Bonferroni bound over its probes."""

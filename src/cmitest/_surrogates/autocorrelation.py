@@ -6,7 +6,7 @@ from cmitest._data.columns import Column
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._runtime.jit import kernel
 
-# Change answers. Set on the series and the sorted tables of benchmarks/models.py.
+# Change answers. Set on the series and the sorted tables of benchmarks/dependent_rows.py.
 WEAKER, STRONGER = 2.0, 3.0  # standard errors of fading that the two sides must show
 FEWEST_ROWS = 24
 LARGEST = 2.5  # standard deviations at which values are cut, so that no outlier decides
@@ -23,7 +23,7 @@ def is_series(fit: Fit) -> bool:
     lag, levels = min(max(n // 40, 4), 25), None
     for target in x + y:
         if _is_sorted(column := target.column):
-            if len(column.counts) <= n // 4:
+            if column.nominal or len(column.counts) <= n // 4:
                 levels = column.levels
             elif np.ptp(steps := np.diff(column.values)) <= 0.5 * abs(steps[0]):
                 lag = SHORT_LAG
@@ -54,6 +54,8 @@ def fading(values: np.ndarray, lag: int) -> float:
 
 def _is_sorted(column: Column) -> bool:
     levels = column.levels
+    if column.nominal:
+        return bool(np.count_nonzero(levels[1:] != levels[:-1]) < len(column.counts))
     if {levels[0], levels[-1]} != {0, len(column.counts) - 1}:
         return False
     steps = np.diff(levels)

@@ -9,8 +9,9 @@ from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.random import permute, word_at
 
 # Change answers. Set on the nulls of benchmarks/models.py; each stratum costs the power of one row.
-SIZE = 22  # the most rows in a stratum
+SIZE = 32  # the most rows in a stratum
 FLAT_SIZE = 64  # the same where Z shows no effect
+ROUGH_SIZE, ROUGH = 12, 6.0  # and where the fit is at least so rough
 EXACT_SIZE = 256  # and among rows of equal Z, where a limit only keeps a stratum in the cache
 SPREAD_WEIGHT = 2.0  # of the log of the spread, against a location in units of the noise
 COVARIATE_WEIGHT = 1.0  # of the most relevant column of Z
@@ -40,6 +41,7 @@ def stratify(fit: Fit, least: int, seed: int) -> Strata:
         points += [SPREAD_WEIGHT * np.log(spread) for spread in spreads]
         points += list(COVARIATE_WEIGHT * shares[:, None] ** 0.25 * fit.covariates[:MAX_COORDINATES])
         size = SIZE if spreads or any(target.explained for target in targets) else FLAT_SIZE
+        size = ROUGH_SIZE if abs(fit.roughness) > ROUGH else size
     return partition(np.array(points, np.float32), max(size, 2 * least), seed, fit.basis.levels)
 
 
