@@ -8,6 +8,7 @@ nav:
       - tutorial.md
       - reference.md
       - command.md
+      - effect-size.md
       - graphs.md
       - hosts.md
       - dodiscover.md
