@@ -84,6 +84,7 @@ def test_only_the_papers_test_gets_more_shuffles(run):
     assert (record["n_shuffle"], record["at_floor"]) == (2000, True)
     assert "the smallest that these shuffles allow" in run(f"{ONE} --shuffle local")
     assert json.loads(run("--pairs x w --shuffle local --json"))[0]["at_floor"] is True
+    assert json.loads(run("--dag graph.txt --shuffle local --alpha 0.003 --json"))[0]["pvalue_adjusted"] <= 0.003
     assert json.loads(run("--blanket w --shuffle local --json"))[0]["column"] == "x"
 
 

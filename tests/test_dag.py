@@ -47,6 +47,7 @@ def test_a_missing_edge_heads_the_list(df):
     claims = check_dag(df, graph, random_seed=0)
     assert pairs(claims)[0] == {"x", "w"}
     assert claims.pvalue_adjusted[0] < 1e-6
+    assert claims.pvalue_adjusted[0] / claims.pvalue[0] == pytest.approx(8 * np.sum(1 / np.arange(1, 9)))
 
 
 def test_the_score_ranks_pvalues_that_underflow(rng):

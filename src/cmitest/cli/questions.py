@@ -67,7 +67,8 @@ def ask_dag(args: Namespace) -> None:
     frame, table = _read(args, observed)
     dag = read_dag(nx.relabel_nodes(drawn, dict(zip(observed, match_names(frame.columns, observed), strict=True))))
     claims = claims_about(table, dag, hidden)
-    results = answer_claims(table, claims, _context(args, table, len(claims)), in_flags)
+    factor = len(claims) * sum(1 / rank for rank in range(1, len(claims) + 1))  # Benjamini-Yekutieli's, on the worst
+    results = answer_claims(table, claims, _context(args, table, factor), in_flags)
     print(describe_claims(results, args))
     if args.plot:
         _save(plot_dag(dag, results, level=args.alpha, unobserved=hidden), args)
@@ -103,7 +104,7 @@ def _listed(frame: pd.DataFrame, given: list[str], without: list[str], args: Nam
     return [name for name in dict.fromkeys(names) if name not in without]
 
 
-def _context(args: Namespace, table: Table, count: int | None = None) -> Context:
+def _context(args: Namespace, table: Table, count: float | None = None) -> Context:
     """The paper's test has a floor, so it gets enough shuffles for one of `count` tests to stand out."""
     if args.shuffle == "local" and args.n_shuffle is None:
         args.n_shuffle = max(1000 if count else 100, shuffles_for(args.alpha / (count or 1)))
