@@ -125,7 +125,7 @@ def _probe(sample: Sample, context: Context, bar: Progress) -> Finding:
         probes = nulls.series()
     score, pvalue, null = monte_carlo_pvalue(_scores(probes, context, bar), options.stop_after)
     if score > null.max():
-        pvalue = min(pvalue, float(tail(score)))
+        pvalue = min(pvalue, tail(score))
     ordered = all(len(role) == 1 and not role[0].nominal for role in (sample.x, sample.y))
     shown = np.array([role[0].values[:: -(-sample.n // SHOWN)] for role in (fit.x, fit.y)], np.float32)
     direction = int(np.sign(probes.scorer.trend)) if ordered else 0

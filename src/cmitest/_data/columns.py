@@ -1,13 +1,15 @@
 """Transforming one column: its levels, its ranks, and the coordinates that the statistic takes."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from cmitest._data.fields import Field, digest
 from cmitest._runtime.arrays import whole_numbers
+from cmitest._runtime.jit import as_index, kernel
 
 # Changes answers. How far apart tied values may be moved, in standard deviations: far above rounding error,
 # and far below any radius that matters.
@@ -25,6 +27,7 @@ class Column:
     tie_order: np.ndarray | None  # a permutation that orders tied rows; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
     ascending: np.ndarray  # the values as read, sorted
+    _scales: "Scales | None" = field(default=None, init=False)
 
     @property
     def tied(self) -> bool:
@@ -37,34 +40,11 @@ class Column:
             return self.levels + self.levels
         return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
 
-    @cached_property
-    def values(self) -> np.ndarray:
-        """The values as read, at mean 0 and variance 1."""
-        values = _standardized(self.ascending, None)
-        values -= values.sum() / len(values)
-        return (values[self.counts.cumsum() - 1] if self.tied else values)[self.levels]
-
-    @cached_property
-    def normal_scores(self) -> np.ndarray:
-        """The normal quantile of each midrank, at mean 0 and variance 1."""
-        if not self.tied:
-            return normal_quantiles(len(self.levels))[self.levels]
-        scores = ndtri((self.counts.cumsum() - self.counts / 2) / len(self.levels))[self.levels]
-        return (scores - scores.mean()) / scores.std()
-
-    @cached_property
-    def normality(self) -> float:
-        """The correlation of the values with their normal scores, as in the Shapiro-Francia test."""
-        return float(np.einsum("i,i", self.values, self.normal_scores)) / len(self.levels)
-
-    @cached_property
-    def stretch(self) -> float:
-        """The mean log slope of the normal scores against the values: the Jacobian between the two scales."""
-        spacing = max(round(len(self.ranks) ** 0.5 / 2), 1)
-        order = ranks_from(self.ranks)[spacing // 2 :: spacing]
-        rise, run = np.diff(self.normal_scores[order]), np.diff(self.values[order])
-        chance = 0.5 / spacing  # what the randomness of the spacings adds
-        return float(np.log(rise[run > 0] / run[run > 0]).mean()) - chance if run.any() else 0.0
+    @property
+    def scales(self) -> "Scales":
+        if self._scales is None:  # not a cached_property, whose lock would hold up every thread
+            self._scales = _scales(self)
+        return self._scales
 
     def follows_any(self, others: "tuple[Column, ...]") -> bool:
         """Whether it is a monotone function of one of the other columns."""
@@ -78,6 +58,55 @@ class Column:
             )
             for other in others
         )
+
+
+class Scales(NamedTuple):
+    """The two scales on which a column can enter a regression, each at mean 0 and variance 1."""
+
+    values: np.ndarray
+    normal_scores: np.ndarray  # the normal quantile of each midrank
+    normality: float  # their correlation, as in the Shapiro-Francia test
+    stretch: float  # the mean log slope of the scores against the values: the Jacobian between the two
+
+
+def _scales(column: Column) -> Scales:
+    n, counts = len(column.levels), column.counts
+    distinct = _offsets(column.ascending)
+    if column.tied:
+        ends = counts.cumsum()
+        distinct, scores = distinct[ends - 1], ndtri((ends - counts / 2) / n)
+    else:
+        scores = normal_quantiles(n).copy()
+    by_row = np.empty((2, n))
+    normality, stretch = _compare_scales(distinct, scores, counts, column.levels, by_row)
+    return Scales(by_row[0], by_row[1], normality, stretch)
+
+
+@kernel
+def _compare_scales(
+    values: np.ndarray, scores: np.ndarray, counts: np.ndarray, levels: np.ndarray, by_row: np.ndarray
+) -> tuple[float, float]:
+    """Standardise both scales of the distinct values, and write them out by row."""
+    n = len(levels)
+    for index, scale in enumerate((values, scores)):
+        mean = variance = 0.0
+        for level in range(len(counts)):
+            mean += scale[level] * counts[level]
+        for level in range(len(counts)):
+            scale[level] -= mean / n
+            variance += scale[level] * scale[level] * counts[level]
+        for level in range(len(counts)):
+            scale[level] *= np.sqrt(n / variance)
+        for row in range(n):
+            by_row[index, row] = scale[as_index(levels[row])]
+    product = logs = 0.0
+    spacing, start, rows, spanned = np.sqrt(n) / 2, 0, 0, 0
+    for level in range(len(counts)):
+        product, rows = product + values[level] * scores[level] * counts[level], rows + counts[level]
+        if rows >= spacing and values[level] > values[start]:
+            logs += rows * np.log((scores[level] - scores[start]) / (values[level] - values[start]))
+            start, rows, spanned = level, 0, spanned + rows
+    return product / n, logs / max(spanned, 1) - 0.5 / spacing  # less what the randomness of the spacings adds
 
 
 @lru_cache(maxsize=4)
@@ -129,17 +158,20 @@ def _number_categories(values: np.ndarray) -> np.ndarray:
     return np.lexsort((tie_order[appearance], counts)).argsort()[codes]
 
 
-def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-    """Sorted values at unit variance. Given a generator, tied values are jittered, never past the next value.
-
-    Only differences enter the statistic, so the origin is put where it costs the fewest digits.
-    """
+def _offsets(ascending: np.ndarray) -> np.ndarray:
+    """Sorted values as floats of a safe size. Only differences matter, so the origin is put where it costs least."""
     if ascending.dtype.kind == "f":
         values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
     else:
         wide = ascending.astype(np.uint64)
         values = (wide - wide[0]).astype(np.float64)
     values -= values[len(values) // 2]
+    return values
+
+
+def _standardized(ascending: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+    """Sorted values at unit variance. Given a generator, tied values are jittered, never past the next value."""
+    values = _offsets(ascending)
     values /= values.std()
     if rng is not None:
         distinct, counts = np.unique(values, return_counts=True)

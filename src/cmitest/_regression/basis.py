@@ -13,6 +13,7 @@ from cmitest._runtime.vector import LANES, load, splat, store, total
 # Change answers. They follow from the seven digits of float32.
 DEPENDENT = 1e-7  # a feature is dropped if less than this share of its energy is new
 CANCELLED = 0.5  # if less than this share is new, a pass magnifies rounding errors, and a second removes them
+EXACT = 1e-8  # a residual variance that cannot be told from none
 RIDGE = 1e-5
 PANEL = 8  # features that are orthogonalised together; errors grow with their number
 CHANCE = 3.0  # standard deviations
@@ -25,10 +26,9 @@ LARGEST_STEP = 2e9  # multiplications in one call of a kernel, since Ctrl-C wait
 def rows_of(values: np.ndarray | list[np.ndarray]) -> np.ndarray:
     """A padded float32 copy of `[feature, row]`."""
     n = len(values[0])
-    out = aligned((len(values), padded(n)), np.float32)
-    out[:, n:] = 0
-    for row, value in zip(out, values, strict=True):
-        row[:n] = value
+    out = np.zeros((len(values), padded(n)), np.float32)
+    for index, value in enumerate(values):
+        out[index, :n] = value
     return out
 
 
@@ -45,7 +45,7 @@ class Basis:
         self.features = aligned((FIRST_ROOM, targets.shape[1]), np.float32)
         self.features[0, :n], self.features[0, n:] = n**-0.5, 0
         self.size = 1
-        self.residuals = aligned(targets.shape, np.float32)
+        self.residuals = np.empty_like(targets)
         self.restart(targets)
 
     @property
@@ -77,8 +77,8 @@ class Basis:
         """Take other targets."""
         self.residuals[:] = targets
         self.project(self.residuals)
-        self.energy = np.einsum("tn,tn->t", self.residuals, self.residuals).astype(np.float64)
-        self.variances = self.energy / max(self.freedom, 1)
+        self.energy = np.empty(len(targets))
+        self.accept(0)
 
     def project(self, block: np.ndarray) -> None:
         """Replace each row of `block` by its residuals."""
@@ -93,16 +93,11 @@ class Basis:
         return self.features[self.size : self.size + count]
 
     def offer(self, first: int, last: int) -> np.ndarray:
-        """Orthonormalise these slots, after those before them.
-
-        Return `[2, feature, target]`: their weights, and White's estimate of each weight's variance.
-        """
+        """Orthonormalise these slots, after those before them, and return them."""
         block = self.features[self.size + first : self.size + last]
         self._absorb(block)
         orthonormalize(self.features[: self.size + last], self.size + first)
-        found = np.empty((2, len(block), len(self.residuals)), np.float32)
-        _weigh(block, self.residuals, found)
-        return found
+        return block
 
     def accept(self, count: int) -> None:
         """Take in the first slots, once offered."""
@@ -221,18 +216,6 @@ def _orthonormalize(block: np.ndarray, first: int, weights: np.ndarray, before: 
             _project(block[:start], panel, weights)
             if not gram_schmidt(panel, before):
                 break
-
-
-@kernel
-def _weigh(block: np.ndarray, residuals: np.ndarray, out: np.ndarray) -> None:
-    for new in range(len(block)):
-        for target in range(len(residuals)):
-            weight, squares = dot(block[new], residuals[target]), splat(0, block)
-            for start in range(0, block.shape[1], LANES):
-                feature = load(block, (new, start))
-                product = feature * (load(residuals, (target, start)) - feature * weight)
-                squares += product * product
-            out[0, new, target], out[1, new, target] = weight, total(squares)
 
 
 @kernel

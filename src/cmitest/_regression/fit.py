@@ -6,12 +6,11 @@ import numpy as np
 
 from cmitest._data.columns import Column
 from cmitest._data.sample import Sample
-from cmitest._regression.basis import Basis, rows_of
+from cmitest._regression.basis import EXACT, Basis, rows_of
 from cmitest._regression.clusters import Clusters
 from cmitest._regression.levels import all_levels, large_categories, missed_levels
 from cmitest._regression.location import EXPLAINED, INDICES, Location
 from cmitest._regression.regressors import Regressors
-from cmitest._regression.selection import EXACT
 from cmitest._regression.spread import fit_spreads, studentized
 from cmitest._regression.targets import Target, targets_of
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cmitest._regression.basis import Basis, inner_products, rows_of
+from cmitest._regression.basis import EXACT, Basis, inner_products, rows_of
 from cmitest._regression.clusters import Clusters
 from cmitest._regression.radial import add_radial
 from cmitest._regression.regressors import ORDERS, Regressors
-from cmitest._regression.selection import EXACT, Selection
+from cmitest._regression.selection import Selection
 from cmitest._regression.targets import Target
 
 # Change answers. Set on the nulls of benchmarks/models.py.
@@ -128,7 +128,7 @@ class Location:
     def _loosen(self, index: int) -> None:
         """Replace a target that is all but linear in Z by what is left of it, which float32 would lose."""
         target, z = self.targets[index], self.selection.regressors.z
-        design = np.array([np.ones(self.basis.n), *(column.values for column in z if not column.nominal)]).T
+        design = np.array([np.ones(self.basis.n), *(column.scales.values for column in z if not column.nominal)]).T
         rest = target.values - design @ np.linalg.lstsq(design, target.values)[0]
         if ROUNDING < rest.var() < TIGHT:
             self.targets[index] = Target(target.column, rest / rest.std())

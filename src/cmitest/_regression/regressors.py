@@ -44,11 +44,8 @@ class Regressors:
         rest[0, : self.n], rest[0, self.n :] = 1, 0
         for index, (_, values, orders) in enumerate(parts):
             self.put(index, values, orders)
+        self.linear = np.ascontiguousarray(low[: self.given, 0])
         self._ascending: dict[int, np.ndarray] = {}
-
-    @property
-    def linear(self) -> np.ndarray:
-        return self.series.low[: self.given, 0]
 
     def put(self, index: int, values: np.ndarray, orders: int) -> None:
         low, bounded, ones = self.series
@@ -69,9 +66,9 @@ def _parts(column: Column) -> list[tuple[np.ndarray, int]]:
     orders = len(column.counts) - 1
     if column.nominal and orders > 1:
         return [(values, 1) for values in indicators(column, MAX_INDICATORS)[1:]]
-    if orders < ORDERS or column.normality > NEARLY_NORMAL:
-        return [(column.values, orders)]
-    return [(column.values, ORDERS), (column.normal_scores, orders)]
+    if orders < ORDERS or column.scales.normality > NEARLY_NORMAL:
+        return [(column.scales.values, orders)]
+    return [(column.scales.values, ORDERS), (column.scales.normal_scores, orders)]
 
 
 @inline

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._regression.basis import dot
+from cmitest._regression.basis import EXACT, blend, dot
 from cmitest._regression.regressors import Series, next_chebyshev, series_at
 from cmitest._regression.terms import Candidates
 from cmitest._runtime.jit import as_index, inline, kernel
-from cmitest._runtime.vector import LANES, load, store, total
+from cmitest._runtime.vector import LANES, load, splat, store, total
 
 # Change answers.
 PENALTY = 0.6  # the evidence that each feature of a run must bring; set on the nulls of benchmarks/models.py
@@ -31,8 +31,72 @@ def evidence(chi_square: float, targets: int) -> float:
 
 
 @kernel
-def screen_runs(series: Series, runs: Candidates, scaled: Scaled, sums: np.ndarray, first: int, last: int) -> None:
-    """Score the runs of some runs."""
+def whiten(residuals: np.ndarray, energy: np.ndarray, freedom: int, factor: np.ndarray, out: Scaled) -> None:
+    """Decorrelate the residuals, so that a link between X and Y is not counted twice. Write the Cholesky `factor`.
+
+    A weak correlation is mostly left, since it may be what both fits have still to find.
+    """
+    targets, strongest = len(residuals), 0.0
+    for a in range(targets):
+        for b in range(a):
+            factor[a, b] = dot(residuals[a], residuals[b]) / np.sqrt(energy[a] * energy[b] + 1e-30)
+            strongest = max(strongest, min(abs(factor[a, b]), 0.999))
+    for row in range(len(out.variances)):
+        out.variances[row] = 0.5  # halfway between the pooled variance and White's estimate
+    for a in range(targets):
+        white, rest, scale = out.residuals[a], 1.0, np.float32(max(energy[a] / freedom, EXACT) ** -0.5)
+        for row in range(len(white)):
+            white[row] = residuals[a, row] * scale
+        for b in range(a):
+            entry = strongest * factor[a, b]
+            for c in range(b):
+                entry -= factor[a, c] * factor[b, c]
+            factor[a, b] = entry / factor[b, b]
+            rest -= factor[a, b] ** 2
+            blend(white, 1.0, out.residuals[b], -factor[a, b])
+        factor[a, a] = np.sqrt(max(rest, 1e-3))
+        blend(white, 1 / factor[a, a], white, 0.0)
+        for row in range(len(white)):
+            out.variances[row] += white[row] * white[row] * np.float32(0.5 / targets)
+
+
+@kernel
+def weigh_features(
+    block: np.ndarray,
+    residuals: np.ndarray,
+    variances: np.ndarray,
+    factor: np.ndarray,
+    floors: np.ndarray,
+    white: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The evidence for each orthonormal feature. `floors`, unless empty, inflate the variance of each weight.
+
+    White's variance keeps noisy rows from passing for evidence, and the pooled one a few that agree by chance.
+    """
+    for new in range(len(block)):
+        chi_square = 0.0
+        for target in range(len(residuals)):
+            weight, squares = dot(block[new], residuals[target]), splat(0, block)
+            for start in range(0, block.shape[1], LANES):
+                feature = load(block, (new, start))
+                product = feature * (load(residuals, (target, start)) - feature * weight)
+                squares += product * product
+            pooled, robust = max(variances[target], EXACT), total(squares)
+            variance = max((pooled + robust) / 2, robust, pooled * floors[new, target] if len(floors) else 0.0)
+            white[target] = weight / np.sqrt(variance)
+            for other in range(target):
+                white[target] -= factor[target, other] * white[other]
+            white[target] /= factor[target, target]
+            chi_square += white[target] ** 2
+        out[new] = evidence(chi_square, len(residuals))
+
+
+@kernel
+def screen_runs(
+    series: Series, runs: Candidates, scaled: Scaled, stride: int, sums: np.ndarray, first: int, last: int
+) -> None:
+    """Score the runs of some parents, on every `stride`-th vector of rows."""
     targets = len(scaled.residuals)
     for parent in range(first, last):
         a, b = runs.pairs[parent, 0], runs.pairs[parent, 1]
@@ -41,7 +105,7 @@ def screen_runs(series: Series, runs: Candidates, scaled: Scaled, sums: np.ndarr
             for order in range(taken, limit):
                 for target in range(targets + 1):
                     store(sums, (order, target, 0), 0)
-            for start in range(0, len(scaled.variances) if taken < limit else 0, LANES):
+            for start in range(0, len(scaled.variances) if taken < limit else 0, stride * LANES):
                 weight = load(runs.factors, (a, start)) * load(runs.factors, (b, start))
                 previous, position = load(series.ones, start), load(series.bounded, (regressor, start))
                 current = position

@@ -9,10 +9,19 @@ from functools import partial
 
 import numpy as np
 
-from cmitest._regression.basis import Basis, inner_products, least_squares
+from cmitest._regression.basis import EXACT, Basis, inner_products, least_squares
 from cmitest._regression.clusters import Clusters
 from cmitest._regression.regressors import ORDERS, Regressors
-from cmitest._regression.screening import PENALTY, STRETCH, Scaled, evidence, screen_runs, screen_steps, write_run
+from cmitest._regression.screening import (
+    PENALTY,
+    STRETCH,
+    Scaled,
+    screen_runs,
+    screen_steps,
+    weigh_features,
+    whiten,
+    write_run,
+)
 from cmitest._regression.terms import FEW_REGRESSORS, Terms
 from cmitest._runtime.arrays import aligned
 from cmitest._runtime.threads import parallel_for
@@ -24,10 +33,13 @@ MARGIN = 1.5  # take this many times the functions that show, since the next one
 GREED = 0.3  # within a round, a term waits if it gains less than this share of the best
 TRIES = 6  # in a round
 ROUNDS = 30
-EARLY = 0.15
+EARLY = 0.15  # a run with this share of its gain in its first stretch is taken a stretch at a time
+STEP_FAVOUR = 1.2  # in the order of tries, lest a long series be taken for what is one jump
 STEPPED = 16  # the latest parents, under which steps are sought
 FIRST_LOOK = 400  # functions that the regressors share in the first screen; a run that uses up its own goes on
-EXACT = 1e-8  # a residual variance that float32 cannot tell from none
+SCREENED = 64  # times the root of the rows: those that a screen reads. A term that they hide could bias nothing
+
+_NO_FLOORS = np.empty((0, 0))
 
 Proposal = tuple[float, Callable[[float], float]]  # a rough gain; a call that takes the term if it beats a given gain
 
@@ -43,12 +55,13 @@ class Selection:
         self._terms = Terms(regressors, min(self._longest, max(FIRST_LOOK // regressors.given, 2 * ORDERS)))
         self._stepped = {0: None}
         self._limit = self.steps = 0
-        self._whitened = self._whitener = np.empty(0)
+        self._whitener, self._scratch = np.eye(len(basis.residuals)), np.empty(len(basis.residuals))
+        self._scaled = Scaled(np.empty_like(basis.residuals), np.empty_like(basis.residuals[0]))
 
     def add_linear(self) -> None:
         """Take in every regressor with no evidence, or the strongest if there are too few rows."""
         basis, linear = self.basis, self.regressors.linear
-        strength = (np.einsum("rn,tn->rt", linear, basis.residuals) ** 2 / (basis.energy + 1e-30)).sum(axis=1)
+        strength = (inner_products(linear, basis.residuals) ** 2 / (basis.energy + 1e-30)).sum(axis=1)
         self.relevance[: len(linear)] = strength
         chosen = slice(None) if 2 * len(linear) <= basis.freedom else strength.argsort()[::-1][: basis.freedom // 4]
         basis.add(linear[chosen])
@@ -75,17 +88,15 @@ class Selection:
     def weigh(self, first: int, last: int) -> np.ndarray:
         """Offer some of the basis's slots, and return the evidence for each."""
         basis = self.basis
-        weights, variances = basis.offer(first, last)
-        # White's variance keeps noisy rows from passing for evidence; the pooled one, a few that agree by chance.
-        ratios = variances / np.maximum(basis.variances, EXACT)
-        if self.clusters:
-            ratios = np.maximum(ratios, self.clusters.design_effects(basis.slots(last)[first:], basis.residuals))
-        white = weights / np.sqrt(np.maximum(0.5 + 0.5 * ratios, ratios)) @ self._whitening().T
-        found: np.ndarray = evidence.py_func((white * white).sum(axis=1), white.shape[1])
+        block = basis.offer(first, last)
+        floors = self.clusters.design_effects(block, basis.residuals) if self.clusters else _NO_FLOORS
+        found = np.empty(len(block))
+        weigh_features(block, basis.residuals, basis.variances, self._whitener, floors, self._scratch, found)
         return found
 
     def _round(self) -> None:
-        scaled = self._scaled_residuals()
+        basis, scaled = self.basis, self._scaled
+        whiten(basis.residuals, basis.energy, basis.freedom, self._whitener, scaled)
         proposals = self._propose_runs(scaled)
         if self.curved or proposals:
             proposals += self._propose_steps(scaled)
@@ -93,19 +104,6 @@ class Selection:
         for _, attempt in sorted(proposals, key=lambda proposal: -proposal[0])[:TRIES]:
             if self.basis.size < self._limit:
                 best = max(best, attempt(GREED * best))
-
-    def _whitening(self) -> np.ndarray:
-        """The matrix that makes the residuals uncorrelated, so that a link between X and Y is not counted twice."""
-        basis = self.basis
-        if self._whitened is not basis.variances:
-            covariance = inner_products(basis.residuals, basis.residuals) / max(basis.freedom, 1)
-            covariance.flat[:: len(covariance) + 1] = 1.001 * covariance.diagonal() + EXACT
-            self._whitened, self._whitener = basis.variances, np.linalg.inv(np.linalg.cholesky(covariance))
-        return self._whitener
-
-    def _scaled_residuals(self) -> Scaled:
-        scaled = np.einsum("st,tn->sn", self._whitening(), self.basis.residuals)
-        return Scaled(scaled, 0.5 + np.einsum("tn,tn->n", scaled, scaled) * (0.5 / len(scaled)))
 
     def _entry(self, parent: int, regressor: int) -> float:
         """The evidence that a run needs: more where there are more of its kind to choose from."""
@@ -116,19 +114,24 @@ class Selection:
     def _propose_runs(self, scaled: Scaled) -> list[Proposal]:
         candidates, count = self._terms.candidates, self._terms.count
 
+        stride = max(int(self.basis.n**0.5 / SCREENED), 1)
+
         def work(first: int, last: int) -> None:
             sums = aligned((self._longest + ORDERS, len(scaled.residuals) + 1, LANES), np.float32)
-            screen_runs(self.regressors.series, candidates, scaled, sums, first, last)
+            screen_runs(self.regressors.series, candidates, scaled, stride, sums, first, last)
 
-        parallel_for(work, count, 1e-10 * scaled.residuals.size * int(candidates.limit[:count].sum()), self.threads)
-        gains, proposals = candidates.gain[:count].ravel(), []
+        parallel_for(
+            work, count, 1e-10 / stride * scaled.residuals.size * int(candidates.limit[:count].sum()), self.threads
+        )
+        gains = candidates.gain[:count].ravel()
+        proposals: list[Proposal] = []
         share = 0.5 if self.curved else 1  # the screen understates a run that is partly in the fit already
         promising = np.flatnonzero(gains > share * ENTRY)
         for place in promising[gains[promising].argsort()[-3 * TRIES :]].tolist():
             run = divmod(place, candidates.gain.shape[1])
             if (gain := float(gains[place])) > share * (entry := self._entry(*run)):
                 proposals.append((gain - entry, partial(self._try_run, *run)))
-        return list(proposals)
+        return proposals
 
     def _try_run(self, parent: int, regressor: int, bar: float) -> float:
         basis, candidates, series = self.basis, self._terms.candidates, self.regressors.series
@@ -140,7 +143,7 @@ class Selection:
             most = min(most, max(taken, STRETCH))  # take the start, and let other terms compete for the rest
         while len(found) < (wanted := min(int(MARGIN * (taken + shown)) + 2 - taken, most)):
             write_run(series, regressor, product, taken + len(found), basis.slots(wanted)[len(found) :])
-            found = np.append(found, self.weigh(len(found), wanted))
+            found = np.concatenate((found, self.weigh(len(found), wanted)))
             gains = (found - PENALTY).cumsum()
             shown = int(gains.argmax()) + 1
             gain = float(gains[shown - 1]) - self._entry(parent, regressor)
@@ -156,11 +159,13 @@ class Selection:
         self._credit(parent, regressor, gain)
 
         # The function of the regressor that the run has fitted, in the target that gained most, becomes a parent.
-        functions = aligned((shown, len(product)), np.float32)
+        functions = np.empty((shown, len(product)), np.float32)
         write_run(series, regressor, series.ones, taken, functions)
-        target = int((energy / (basis.energy + 1e-30)).argmax())
-        weights = least_squares(functions * product, residuals[target : target + 1])[:, 0]
-        adopted = self._terms.adopt(parent, regressor, np.einsum("a,an->n", weights, functions))
+        if shown > 1:
+            target = int((energy / (basis.energy + 1e-30)).argmax())
+            weights = least_squares(functions * product, residuals[target : target + 1])[:, 0]
+            functions[0] = np.einsum("a,an->n", weights, functions)
+        adopted = self._terms.adopt(parent, regressor, functions[0])
         self._stepped |= dict.fromkeys(adopted[: bool(parent)])
         return gain
 
@@ -171,15 +176,22 @@ class Selection:
         by_column = {int(regressors.source[regressor]): regressor for regressor in ordered.tolist()[::-1]}
         parents = [0, *list(self._stepped)[1:][-STEPPED:]]
         entry = ENTRY + math.log(math.log(basis.n) * max(len(by_column), 1) * len(parents))
-        feature, proposals = np.empty_like(scaled.variances), []
-        for parent in parents:
-            product = self._terms.values(parent)
-            for regressor in by_column.values():
-                values, ascending = regressors.linear[regressor], regressors.ascending(regressor)
-                gain, threshold = screen_steps(product, values, ascending, scaled, basis.span, feature)
-                if gain > entry:  # at twice its gain, or a long series would be taken for what is one jump
-                    proposals.append((2 * (gain - entry), partial(self._try_step, parent, regressor, threshold, entry)))
-        return list(proposals)
+        scratch, products = np.empty_like(scaled.variances), {parent: self._terms.values(parent) for parent in parents}
+
+        def screen(step: tuple[int, int], span: np.ndarray) -> tuple[float, float]:
+            values, ascending = regressors.linear[step[1]], regressors.ascending(step[1])
+            found: tuple[float, float] = screen_steps(products[step[0]], values, ascending, scaled, span, scratch)
+            return found
+
+        steps = [(parent, regressor) for parent in parents for regressor in by_column.values()]
+        if len(steps) > TRIES:  # it takes far longer to allow for what the basis holds of a step already
+            steps = sorted(steps, key=lambda step: screen(step, basis.span[:1]))[-TRIES:]
+        screened = [(step, *screen(step, basis.span)) for step in steps]
+        return [
+            (STEP_FAVOUR * (gain - entry), partial(self._try_step, *step, threshold, entry))
+            for step, gain, threshold in screened
+            if gain > entry
+        ]
 
     def _try_step(self, parent: int, regressor: int, threshold: float, entry: float, bar: float) -> float:
         ones, above = self.regressors.series.ones, self.regressors.linear[regressor] > threshold

@@ -24,7 +24,7 @@ class Target:
 
     @property
     def raw(self) -> bool:
-        return self.values is self.column.values
+        return self.values is self.column.scales.values
 
     def switch(self) -> None:
         assert self.other is not None
@@ -46,11 +46,11 @@ def targets_of(role: tuple[Column, ...], ranked: bool) -> list[Target]:
 
 def _targets(column: Column, ranked: bool) -> list[Target]:
     if len(column.counts) == 2:
-        return [Target(column, column.values)]
+        return [Target(column, column.scales.values)]
     if column.nominal:
         return [Target(column, (row - row.mean()) / row.std()) for row in indicators(column, MAX_INDICATORS)[1:]]
     if ranked:
-        return [Target(column, column.normal_scores)]
-    if column.normality > RAW_FIRST:
-        return [Target(column, column.values, column.normal_scores, column.stretch)]
-    return [Target(column, column.normal_scores, column.values, -column.stretch)]
+        return [Target(column, column.scales.normal_scores)]
+    if column.scales.normality > RAW_FIRST:
+        return [Target(column, column.scales.values, column.scales.normal_scores, column.scales.stretch)]
+    return [Target(column, column.scales.normal_scores, column.scales.values, -column.scales.stretch)]

@@ -4,6 +4,8 @@ A *parent* is the product of two stored factors. A term that is taken gives new 
 function that was just fitted, so a product of curves costs the sum of their series and not the product.
 """
 
+from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -34,31 +36,17 @@ class Terms:
     """Parent 0 is the constant. The first factors are the regressors, and if they are few, their next functions."""
 
     def __init__(self, regressors: Regressors, longest: int) -> None:
-        self.regressors, given, source = regressors, regressors.given, regressors.source
-        lengths = (ORDERS, 4, 3) if given <= FEW_REGRESSORS else (2,) if given <= MANY_REGRESSORS else ()
-        stored, orders = 1 + given * len(lengths), regressors.orders[:given]
-        factors = aligned((stored + MAX_FITTED, len(regressors.series.ones)), np.float32)
-        factors[0] = regressors.series.ones
-        self._involved = [frozenset[int]()] + [frozenset([i]) for i in range(given)] * len(lengths)
-        pairs = [(0, factor) for factor in range(stored)]
-        pairs += [(a, b) for a in range(1, given + 1) for b in range(1, a)] if 2 < given <= TRIPLES else []
+        self.regressors, given, (low, _, ones) = regressors, regressors.given, regressors.series
+        orders = np.minimum(regressors.orders[:given], max(longest, ORDERS))
+        depth, pairs, limits = _first_parents(tuple(orders.tolist()), tuple(regressors.source.tolist()), longest)
+        factors = aligned((1 + given * depth + MAX_FITTED, len(ones)), np.float32)
+        factors[0] = ones
+        factors[1 : 1 + given * depth].reshape(depth, given, len(ones))[:] = low[:given, :depth].swapaxes(0, 1)
+        self._involved = [frozenset[int]()] + [frozenset([i]) for i in range(given)] * depth
         self.count, shape = len(pairs), (len(pairs) + 3 * MAX_FITTED, len(regressors.orders))
-        taken, limit, length = np.zeros((3, *shape), np.int64)
-        self.candidates = Candidates(
-            factors, np.zeros((shape[0], 2), np.int64), taken, limit, length, np.empty(shape), np.empty(shape)
-        )
-        self.candidates.pairs[: len(pairs)] = pairs
-
-        limit[0, :given] = np.minimum(orders, longest)
-        apart = source[:, None] != source
-        for order, most in enumerate(lengths):
-            parents = slice(1 + order * given, 1 + (order + 1) * given)
-            factors[parents] = regressors.series.low[:given, order]
-            limit[parents, :given] = np.minimum(orders, most) * (apart & (orders[:, None] > order))
-        if len(pairs) > stored:  # each triple once, under its first two regressors
-            a, b = self.candidates.pairs[stored : len(pairs)].T - 1
-            later = np.arange(given) > a[:, None]
-            limit[stored : len(pairs), :given] = later & apart[a] & apart[b] & apart[a, b, None]
+        (taken, limit, length), (gain, early) = np.zeros((3, *shape), np.int64), np.empty((2, *shape))
+        self.candidates = Candidates(factors, np.empty((shape[0], 2), np.int64), taken, limit, length, gain, early)
+        self.candidates.pairs[: len(pairs)], limit[: len(pairs), :given] = pairs, limits
 
     def involved(self, parent: int) -> frozenset[int]:
         """The regressors that a parent depends on."""
@@ -97,3 +85,23 @@ class Terms:
         np.multiply(function, scale, out=self.candidates.factors[len(self._involved)])
         self._involved.append(involved)
         return len(self._involved) - 1
+
+
+@lru_cache(maxsize=32)
+def _first_parents(
+    lengths: tuple[int, ...], sources: tuple[int, ...], longest: int
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """How many functions of each regressor are factors; the parents; and how far to look along each series."""
+    given, orders, source = len(lengths), np.array(lengths), np.array(sources)
+    apart = source[:, None] != source
+    limits = [np.minimum(orders, longest)[None]]
+    for order, most in enumerate(
+        (ORDERS, 4, 3) if given <= FEW_REGRESSORS else (2,) if given <= MANY_REGRESSORS else ()
+    ):
+        limits.append(np.minimum(orders, most) * (apart & (orders[:, None] > order)))
+    depth = len(limits) - 1
+    pairs = [(0, factor) for factor in range(1 + given * depth)]
+    for a, b in combinations(range(given), 2) if given <= TRIPLES else ():  # each triple once, under its first two
+        pairs.append((1 + a, 1 + b))
+        limits.append(((np.arange(given) > b) & apart[a] & apart[b] & apart[a, b])[None])
+    return depth, np.array(pairs), np.concatenate(limits)

@@ -5,6 +5,7 @@ the size that holds k neighbours under independence, and the rows in it are coun
 closed into a ring, the marginal counts are constant, and only the mean digamma of the joint count is left.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,12 @@ from cmitest._statistics.score import ANY, Probe
 from cmitest._statistics.statistic import Statistic, batch_for
 from cmitest._surrogates.strata import Strata, partition
 
-# Change answers. Set on the power grid of benchmarks/: k and the weight of each probe.
-OVERALL: tuple[tuple[int, float], ...] = (3, 0.008), (12, 0.008)
-GIVEN_Z = ((8, 0.008),)
+# Change answers. Set on the power grid of benchmarks/.
+WEIGHT = 0.012  # of each probe
+FINE, FINEST = 3.0, 0.5  # k of the probe over all rows. Once its box is at its widest in Y, k falls to keep it square
+COARSE = 10.0  # k of the probe given Z
 CELL_ROWS = 8  # times the root of the rows: the size of the cells of Z, which shrink as a share of the rows
-WIDEST = 64  # ranks of Y on either side. It keeps the time linear, and the box then narrows in X alone
+WIDEST = 32  # ranks of Y on either side of a row, which keeps the time linear
 RING = 1 << 16  # the ranks of X are spread over all int16 values, whose differences wrap round
 
 
@@ -32,7 +34,7 @@ class View(NamedTuple):
     """The rows cell by cell, and within a cell in order of Y."""
 
     cells: np.ndarray  # their bounds
-    rows: np.ndarray
+    places: np.ndarray  # of each row in that order
     x: np.ndarray  # by row: its place on the ring of its cell
 
 
@@ -41,10 +43,10 @@ class NeighbourCounts(Statistic):
 
     def __init__(self, x: np.ndarray, y: np.ndarray, cells: np.ndarray | None = None) -> None:
         n = len(x)
-        self.views = [(_view(x, y, np.array([0, n])), OVERALL)]
-        if cells is not None and len(cells) > 2:
-            self.views.append((_view(x, y, cells), GIVEN_Z))
-        self.probes = [Probe(ANY, weight, 0) for _, scales in self.views for _, weight in scales]
+        overall = _view(x, y, np.array([0, n]))
+        given_z = overall if cells is None else _view(x, y, cells)
+        self.views = (overall, min(max(4 * WIDEST**2 / n, FINEST), FINE)), (given_z, COARSE)
+        self.probes = [Probe(ANY, WEIGHT, 0)] * len(self.views)
         self.batch_size = batch_for(n)
 
     def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
@@ -52,12 +54,12 @@ class NeighbourCounts(Statistic):
         found = np.empty((count, len(self.probes)))
         versions, part = aligned((n, LANES), np.int16), weighted(report, 1 / found.size)
         for first in range(0, count, LANES):
-            tile, probe = donors[first : first + LANES], 0
-            for view, scales in self.views:
-                _lay_out_all(view, tile, versions, threads)
-                for k, _ in scales:
-                    sums = _sum_all(view.cells, versions, k, threads, weighted(part, len(tile)))
-                    found[first : first + LANES, probe], probe = sums[: len(tile)] * (UNIT / n), probe + 1
+            tile, laid_out = donors[first : first + LANES], None
+            for probe, (view, k) in enumerate(self.views):
+                if view is not laid_out:
+                    _lay_out_all(laid_out := view, tile, versions, threads)
+                sums = _sum_all(view.cells, versions, k, threads, weighted(part, len(tile)))
+                found[first : first + LANES, probe] = sums[: len(tile)] * (UNIT / n)
         return found
 
 
@@ -75,39 +77,34 @@ def positions(role: list[Residuals], ranks: dict[Residuals, np.ndarray], strata:
 
 
 def cells_of(strata: Strata) -> np.ndarray:
-    """The bounds of a power of two of runs of strata, which are then nodes of the strata's tree."""
-    n = len(strata.order)
-    count = 1 << max(round(np.log2(n**0.5 / CELL_ROWS)), 1)
-    cells: np.ndarray = strata.bounds[
-        np.unique(strata.bounds.searchsorted(np.arange(count + 1) * n // count - count // 2))
-    ]
-    cells[-1] = n
-    return cells
+    return strata.runs(1 << max(round(math.log2(len(strata.order) ** 0.5 / CELL_ROWS)), 1))
 
 
 def _view(x: np.ndarray, y: np.ndarray, cells: np.ndarray) -> View:
-    sizes = np.diff(cells)
+    sizes = cells[1:] - cells[:-1]
     if len(sizes) == 1:
-        return View(cells, ranks_from(y).astype(np.int32), (x * np.int64(RING) // len(x)).astype(np.int16))
+        return View(cells, y.astype(np.int32), (x * np.int64(RING) // len(x)).astype(np.int16))
     labels = np.arange(len(sizes)).repeat(sizes)
     ring = (ranks_from(order_within(labels, x)) - cells[labels]) * RING // sizes[labels]
-    return View(cells, order_within(labels, y).astype(np.int32), ring.astype(np.int16))
+    return View(cells, ranks_from(order_within(labels, y)).astype(np.int32), ring.astype(np.int16))
 
 
 def _lay_out_all(view: View, donors: np.ndarray, versions: np.ndarray, threads: int) -> None:
-    places = ranks_from(view.rows).astype(np.int32)
     parallel_for(
-        lambda *rows: _lay_out(view.x, donors, places, versions, *rows), len(places), 6e-10 * versions.size, threads
+        lambda *rows: _lay_out(view.x, donors, view.places, versions, *rows),
+        len(versions),
+        6e-10 * versions.size,
+        threads,
     )
 
 
-def _sum_all(cells: np.ndarray, versions: np.ndarray, k: int, threads: int, report: Report) -> np.ndarray:
+def _sum_all(cells: np.ndarray, versions: np.ndarray, k: float, threads: int, report: Report) -> np.ndarray:
     def work(first: int, last: int) -> np.ndarray:
         sums = np.zeros(LANES, np.int64)
         _sum_digammas(cells, versions, k, digammas(2 * WIDEST + 1), np.empty(LANES, np.int16), sums, first, last)
         return sums
 
-    return sum(parallel_for(work, len(versions), 1.5e-9 * versions.size, threads, report))  # type: ignore[return-value]
+    return sum(parallel_for(work, len(versions), 1e-9 * versions.size, threads, report))  # type: ignore[return-value]
 
 
 @kernel
@@ -124,7 +121,7 @@ def _lay_out(
 def _sum_digammas(
     cells: np.ndarray,
     versions: np.ndarray,
-    k: int,
+    k: float,
     psi: np.ndarray,
     counts: np.ndarray,
     sums: np.ndarray,
@@ -134,7 +131,7 @@ def _sum_digammas(
     for cell in range(len(cells) - 1):
         start, size = cells[cell], cells[cell + 1] - cells[cell]
         reach = min(int(np.sqrt(k * size) / 2), (size - 1) // 4, WIDEST)
-        radius = min(RING * k // (4 * max(reach, 1)), RING // 4)
+        radius = int(RING * min(k / max(reach, 1), 1) / 4)
         for place in range(max(first, start), min(last, start + size)):
             centre, count = load(versions, (place, 0)), splat(0, versions)
             for other in range(place - reach, place + reach + 1):

@@ -7,7 +7,6 @@ from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.threads import Report, parallel_for
 from cmitest._runtime.vector import LANES, load, splat, store
 from cmitest._statistics.features import Features
-from cmitest._statistics.score import Cumulants
 from cmitest._statistics.statistic import Statistic, batch_for
 from cmitest._surrogates.strata import Strata
 
@@ -22,14 +21,14 @@ class PermutedProducts(Statistic):
     def __init__(self, features: Features, strata: Strata) -> None:
         self.x, self.y = (role.take(strata.order, axis=1) for role in (features.x, features.y))
         self.lanes, self.bounds, n = features.lanes, strata.bounds, len(strata.order)
-        self.blocks = self.bounds[np.unique(self.bounds.searchsorted(np.append(np.arange(0, n, BLOCK), n)))]
+        self.blocks = strata.runs(-(-n // BLOCK))
         self.batch_size = batch_for(n)
 
-    def cumulants(self) -> Cumulants:
-        """The second is exact. The others are those of independent rare events, and too large for the rest."""
+    def cumulants(self) -> np.ndarray:
+        """`[second to fourth, lane]`. The second is exact. The others are those of independent rare events, and too large for the rest."""
         sums = np.zeros((3, padded(self.lanes.shape[1])))
         _cumulants(self.x, self.y, self.lanes, self.bounds, np.empty((3, len(self.x) + len(self.y))), sums)
-        return Cumulants(*sums[:, : self.lanes.shape[1]])
+        return sums[:, : self.lanes.shape[1]]
 
     def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
         count, blocks = self.lanes.shape[1], self.blocks
@@ -37,7 +36,7 @@ class PermutedProducts(Statistic):
         sums = np.zeros((parts, len(donors), padded(count)), np.float32)
 
         def work(first: int, last: int) -> None:
-            tiles = aligned((2, int(np.diff(blocks).max()), LANES), np.float32)
+            tiles = aligned((2, int((blocks[1:] - blocks[:-1]).max()), LANES), np.float32)
             for part in range(first, last):
                 mine = blocks[(len(blocks) - 1) * part // parts : (len(blocks) - 1) * (part + 1) // parts + 1]
                 _sum_permuted(self.x, self.y, self.lanes, mine, donors, tiles, sums[part])
@@ -56,10 +55,10 @@ class FlippedProducts(Statistic):
         self.by_unit[:, : self.count], self.by_unit[:, self.count :] = contributions.T, 0
         self.batch_size = batch_for(units)
 
-    def cumulants(self) -> Cumulants:
+    def cumulants(self) -> np.ndarray:
         """A sum of random signs has lighter tails than a normal, so the variance is all that is needed."""
         second = np.einsum("ul,ul->l", self.by_unit, self.by_unit)[: self.count].astype(np.float64)
-        return Cumulants(second, 0 * second, 0 * second)
+        return np.array([second, 0 * second, 0 * second])
 
     def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
         sums = np.zeros((len(donors), self.by_unit.shape[1]), np.float32)

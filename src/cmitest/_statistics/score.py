@@ -1,22 +1,23 @@
 """From the probes to one score.
 
-Each probe's *surprise* is minus the log of its own approximate p-value. The score is the log of the
-weighted mean of their exponentials, so `exp(-score)` is the harmonic mean p-value (Wilson 2019).
+The score is the log of the weighted mean of the reciprocals of the probes' approximate p-values, so
+`exp(-score)` is their harmonic mean (Wilson 2019).
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
 
-TREND, CURVE, VARIES, ANY = KINDS = "trend", "curve or spread", "varies with Z", "any form"
+from cmitest._runtime.jit import kernel
+from cmitest._statistics.tails import chi_square_surprise, deviance, t_surprise
+
+TREND, CURVE, VARIES, ANY = "trend", "curve or spread", "varies with Z", "any form"
 
 # Change answers.
 CALIBRATION = 64  # the data and the first surrogates, on which the neighbour probes are standardised
 OTHER_BIAS = 0.7  # the bias of other probes as a share of the trend's; set on the real-covariate nulls
-TAIL_FREEDOM = 15  # of the t distribution that covers those probes' skew; set on the tail in benchmarks/error_rates.py
+SMALLEST = 1e-300  # of p-values
 
 
 class Probe(NamedTuple):
@@ -25,111 +26,69 @@ class Probe(NamedTuple):
     lanes: int  # 0 for a neighbour probe
 
 
-class Cumulants(NamedTuple):
-    """Of each lane over all surrogates. Its mean is 0."""
-
-    second: np.ndarray
-    third: np.ndarray
-    fourth: np.ndarray
-
-
-@dataclass
 class Scorer:
-    """Scores `[surrogate, lane]` sums and `[surrogate, probe]` neighbour statistics. The first call has the data."""
+    """Scores `[surrogate, lane]` sums and `[surrogate, probe]` neighbour statistics. The first call has the data.
 
-    probes: list[Probe]  # those with lanes first
-    cumulants: Cumulants
-    deflation: np.ndarray | float  # the surrogates' variance as a share of the data's, for each lane
-    bias: float  # what a rough fit may have left in the data's trend, in standard deviations
+    `probes` start with those that have lanes. `cumulants` are each lane's second, third and fourth, and
+    `deflation` is the surrogates' variance as a share of the data's. `bias` is what a rough fit may
+    have left in the data's trend, in standard deviations.
+    """
 
-    def __post_init__(self) -> None:
-        lanes = np.array([probe.lanes for probe in self.probes if probe.lanes])
-        second, third, fourth = self.cumulants
-        alive = second > 1e-6 * second.max(initial=0)
-        self._starts = lanes.cumsum() - lanes
-        self._freedom = np.add.reduceat(alive, self._starts, dtype=float)
-        variance = np.where(alive, second, np.inf)
-        self._jump = np.sqrt(np.maximum(fourth / variance**2, 1e-8))  # in standard deviations
+    def __init__(self, probes: list[Probe], cumulants: np.ndarray, deflation: np.ndarray | float, bias: float) -> None:
+        self.probes, self.deflation, self.bias = probes, deflation, bias
+        second, third, fourth = cumulants
+        variance = np.where(second > 1e-6 * second.max(), second, np.inf)
         self._unit = variance**-0.5
-        self._skew = np.clip(third / variance**1.5 / self._jump, -1, 1)
-        self._weights = np.array([probe.weight for probe in self.probes])
-        self._weights[: len(lanes)] *= self._freedom > 0
-        self._weights /= self._weights.sum() or 1
+        self._jump = np.sqrt(np.maximum(fourth / variance**2, 1e-8))  # in standard deviations
+        self._skew = np.minimum(np.maximum(third * self._unit**3 / self._jump, -1), 1)
+        self._ends = np.cumsum([0] + [probe.lanes for probe in probes if probe.lanes])
+        self._freedom = np.add.reduceat(self._unit > 0, self._ends[:-1], dtype=float)
+        self._weights = np.array([probe.weight for probe in probes])
+        self._weights[: len(self._freedom)] *= self._freedom > 0
+        self._weights /= self._weights.sum()
         self._observed: np.ndarray | None = None
 
     def scores(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
         standard = sums * self._unit
         if first := self._observed is None:
-            standard[0] *= np.sqrt(self.deflation)
-            self._discount(standard[0])
-            self._centre, self._scale = counts[:CALIBRATION].mean(axis=0), counts[:CALIBRATION].std(axis=0, ddof=1)
-            self.trend = float(standard[0, 0])
-        chi_squares = np.add.reduceat(deviances(standard, self._jump, self._skew), self._starts, axis=1)
-        t = (counts - self._centre) / (self._scale + 1e-9)
+            self._centre = counts[:CALIBRATION].sum(axis=0) / CALIBRATION
+            self._scale = np.sqrt(((counts[:CALIBRATION] - self._centre) ** 2).sum(axis=0) / (CALIBRATION - 1)) + 1e-9
+        t = (counts - self._centre) / self._scale
         if first:
             t[:CALIBRATION] = _left_out(t[:CALIBRATION])
-            t[0] /= math.hypot(1, OTHER_BIAS * self.bias)
-        roots = np.concatenate((chi_square_roots(chi_squares, np.maximum(self._freedom, 1)), t_roots(t)), axis=1)
-        surprises = -log_ndtr(-roots) * (self._weights > 0)
+            self._discount(standard[0], t[0])
+        surprises, scores = np.empty((len(t), len(self.probes))), np.empty(len(t))
+        _score(standard, t, (self._jump, self._skew, self._freedom, self._weights), self._ends, surprises, scores)
         if first:
-            self._observed = surprises[0]
-        top = surprises.max(axis=1, keepdims=True)
-        scores: np.ndarray = top[:, 0] + np.log((np.exp(surprises - top) * self._weights).sum(axis=1) + 1e-300)
+            self._observed, self.trend = surprises[0], float(standard[0, 0])
         return scores
-
-    def _discount(self, observed: np.ndarray) -> None:
-        """Take the bias off a lone trend of its sign. Where its sign is unknown, allow for it as noise."""
-        trend = float(observed[0])
-        observed /= math.hypot(1, OTHER_BIAS * self.bias)
-        if self.probes[0].lanes == 1:
-            observed[0] = trend - np.clip(self.bias, min(trend, 0), max(trend, 0))
 
     def evidence(self) -> dict[str, float]:
         """The data's p-value for each kind of dependence: the weighted Bonferroni bound over its probes."""
         assert self._observed is not None
-        by_kind: dict[str, list[tuple[float, float]]] = {}
-        for probe, weight, pvalue in zip(
-            self.probes, self._weights.tolist(), tail(self._observed).tolist(), strict=True
+        weights: dict[str, float] = {}
+        ratios: dict[str, float] = {}
+        for (kind, _, _), weight, surprise in zip(
+            self.probes, self._weights.tolist(), self._observed.tolist(), strict=True
         ):
             if weight:
-                by_kind.setdefault(probe.kind, []).append((weight, pvalue))
-        return {
-            kind: min(1.0, sum(weight for weight, _ in found) * min(pvalue / weight for weight, pvalue in found))
-            for kind, found in by_kind.items()
-        }
+                weights[kind] = weights.get(kind, 0) + weight
+                ratios[kind] = min(ratios.get(kind, math.inf), tail(surprise) / weight)
+        return {kind: min(weights[kind] * ratios[kind], 1.0) for kind in weights}
+
+    def _discount(self, standard: np.ndarray, t: np.ndarray) -> None:
+        """Take the bias off a lone trend of its sign. Where its sign is unknown, allow for it as noise."""
+        standard *= np.sqrt(self.deflation)
+        trend, noise = float(standard[0]), math.hypot(1, OTHER_BIAS * self.bias)
+        standard /= noise
+        t /= noise
+        if self.probes[0].lanes == 1:
+            standard[0] = trend - sorted((0.0, trend, self.bias))[1]
 
 
-def tail(surprise: np.ndarray | float) -> np.ndarray:
-    """The p-value, kept above 0."""
-    pvalue: np.ndarray = np.maximum(np.exp(-surprise), 1e-300)
-    return pvalue
-
-
-def deviances(standard: np.ndarray, jump: np.ndarray, skew: np.ndarray) -> np.ndarray:
-    """The square of each standardised sum, lowered where a few rows could have made it.
-
-    It is the deviance of a difference of two Poisson counts, in steps of `jump`, that has the lane's
-    cumulants. For rare levels that is all but the true distribution, where a normal tail is far too thin.
-    """
-    size, lean = np.abs(standard) * jump, np.maximum(np.sign(standard) * skew, 0)
-    growth = (size + lean + np.sqrt(size * (size + 2 * lean) + 1)) / (1 + lean)  # exp of the saddlepoint
-    rate = (size + lean) * np.log(growth) + 1 - ((1 + lean) * growth + (1 - lean) / growth) / 2
-    found: np.ndarray = np.maximum(rate, 0) * (2 / jump**2)
-    return found
-
-
-def chi_square_roots(values: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    """The normal deviates with the same upper tails, by Barndorff-Nielsen's r*."""
-    excess = np.maximum(values / freedom, 1e-9) - 1
-    excess[np.abs(excess) < 1e-3] = 1e-3  # the formula is 0 / 0 at the mean
-    root = np.copysign(np.sqrt(freedom * (excess - np.log1p(excess))), excess)
-    roots: np.ndarray = root + np.log(excess * np.sqrt(freedom / 2) / root) / root
-    return roots
-
-
-def t_roots(t: np.ndarray) -> np.ndarray:
-    """The same for Student's t, by Wallace's approximation."""
-    return np.copysign(np.sqrt((TAIL_FREEDOM - 0.5) * np.log1p(t * t / TAIL_FREEDOM)), t)
+def tail(surprise: float) -> float:
+    """The p-value for a score or a surprise."""
+    return max(math.exp(-surprise), SMALLEST)
 
 
 def _left_out(standard: np.ndarray) -> np.ndarray:
@@ -138,3 +97,29 @@ def _left_out(standard: np.ndarray) -> np.ndarray:
     rest = np.maximum((count - 1) ** 2 - count * standard**2, 1e-6)
     found: np.ndarray = standard * np.sqrt(count * (count - 2) / rest)
     return found
+
+
+@kernel
+def _score(
+    standard: np.ndarray,
+    t: np.ndarray,
+    shapes: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    ends: np.ndarray,
+    surprises: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    jump, skew, freedom, weights = shapes
+    for surrogate in range(len(scores)):
+        found, top, total = surprises[surrogate], 0.0, 0.0
+        for probe in range(len(freedom)):
+            chi_square = 0.0
+            for lane in range(ends[probe], ends[probe + 1]):
+                chi_square += deviance(standard[surrogate, lane], jump[lane], skew[lane])
+            found[probe] = chi_square_surprise(chi_square, freedom[probe]) if freedom[probe] else 0.0
+        for probe in range(t.shape[1]):
+            found[len(freedom) + probe] = t_surprise(t[surrogate, probe])
+        for surprise in found:
+            top = max(top, surprise)
+        for probe in range(len(found)):
+            total += weights[probe] * math.exp(found[probe] - top)
+        scores[surrogate] = top + math.log(total)

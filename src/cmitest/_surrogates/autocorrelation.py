@@ -25,7 +25,7 @@ def is_series(fit: Fit) -> bool:
         if _is_sorted(column := target.column):
             if column.nominal or len(column.counts) <= n // 4:
                 levels = column.levels
-            elif np.ptp(steps := np.diff(column.values)) <= 0.5 * abs(steps[0]):
+            elif np.ptp(steps := np.diff(column.scales.values)) <= 0.5 * abs(steps[0]):
                 lag = SHORT_LAG
             else:
                 return False
@@ -34,7 +34,8 @@ def is_series(fit: Fit) -> bool:
         if any(_is_sorted(target.column) for target in role):
             return np.inf
         series = (
-            target.column.normal_scores if whole and not target.column.nominal else target.values for target in role
+            target.column.scales.normal_scores if whole and not target.column.nominal else target.values
+            for target in role
         )
         return max(fading(_within(values, levels), lag) for values in series)
 

@@ -24,9 +24,16 @@ class Strata:
     bounds: np.ndarray  # where each stratum starts in that order, and last the number of rows
 
     def __post_init__(self) -> None:
-        self.sizes = np.diff(self.bounds)
+        self.sizes = self.bounds[1:] - self.bounds[:-1]
         self.labels = np.empty(len(self.order), np.int32)  # each row's stratum
         self.labels[self.order] = np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
+
+    def runs(self, count: int) -> np.ndarray:
+        """The bounds of about so many runs of strata. For a power of two, they are nodes of the tree."""
+        wanted = np.arange(count + 1) * len(self.order) // count
+        wanted[1:-1] -= 2  # halving rounds down
+        bounds = self.bounds[self.bounds.searchsorted(wanted)]
+        return np.concatenate((bounds[:-1][bounds[:-1] < bounds[1:]], bounds[-1:]))
 
 
 def stratify(fit: Fit, least: int, seed: int) -> Strata:

@@ -106,4 +106,4 @@ def _by_column(targets: list[Residuals], scores: np.ndarray) -> np.ndarray:
 
 
 def _levels(column: Column) -> np.ndarray:
-    return APART * column.levels if column.nominal or len(column.counts) == 2 else column.normal_scores
+    return APART * column.levels if column.nominal or len(column.counts) == 2 else column.scales.normal_scores
