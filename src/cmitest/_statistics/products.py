@@ -25,7 +25,10 @@ class PermutedProducts(Statistic):
         self.batch_size = batch_for(n)
 
     def cumulants(self) -> np.ndarray:
-        """`[second to fourth, lane]`. The second is exact. The others are those of independent rare events, and too large for the rest."""
+        """`[second to fourth, lane]`.
+
+        The second is exact. The others are those of independent rare events, and too large for the rest.
+        """
         sums = np.zeros((3, padded(self.lanes.shape[1])))
         _cumulants(self.x, self.y, self.lanes, self.bounds, np.empty((3, len(self.x) + len(self.y))), sums)
         return sums[:, : self.lanes.shape[1]]
