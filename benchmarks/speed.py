@@ -7,13 +7,16 @@ import sys
 import tempfile
 import threading
 import time
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 import cmitest
 from benchmarks import models
-from benchmarks.timing import geometric_mean, once, ours, race, show, table, tigramite_seconds
+from benchmarks.dependent_rows import autoregress
+from benchmarks.timing import both, geometric_mean, once, ours, race, show, table, tigramite_seconds
 
 GRID = [
     (250, 1, 0.2),
@@ -30,64 +33,77 @@ GRID = [
 
 
 def grid():
-    """Against tigramite, and two threads against one."""
+    """Against tigramite."""
     ratios = []
 
     def rows():
         for n, dz, k in GRID:
-            question = table(n, dz)
-            calls = [ours(question, k=k, shuffle=s, n_jobs=jobs) for s in ("local", "guided") for jobs in (-1, 1)]
-            local, local_alone, default, default_alone = race(*calls)
-            peer = tigramite_seconds(question, k)
+            questions = both(n, dz)
+            local, default = np.divide(race(*(ours(*questions, k=k, shuffle=s) for s in ("local", "auto"))), 2)
+            peer = np.mean([tigramite_seconds(question, k, budget=1) for question in questions])
             ratios.append((peer / local, peer / default))
-            yield (
-                n,
-                dz,
-                k,
-                peer,
-                1e3 * local,
-                peer / local,
-                1e3 * default,
-                peer / default,
-                local_alone / local,
-                default_alone / default,
-            )
+            yield n, dz, k, peer, 1e3 * local, peer / local, 1e3 * default, peer / default
         local, default = map(geometric_mean, np.transpose(ratios))
-        yield "geometric mean", "", "", "", "", local, "", default, "", ""
+        yield "geometric mean", "", "", "", "", local, "", default
 
-    times = ["tigramite, s", "local, ms", "ratio", "default, ms", "ratio"]
-    show(["rows", "Z", "k", *times, "2 threads, local", "2 threads, default"], rows())
+    show(["rows", "Z", "k", "tigramite, s", "local, ms", "ratio", "default, ms", "ratio"], rows())
 
 
 def paths():
-    """Other kinds of data against the plain rank path, for each pair of rows."""
+    """Other kinds of data, as multiples of the plain default's time."""
 
-    def rows():
-        for n in (300, 1000, 4000, 10000):
-            plain = table(n, 3)
-            df = plain[0].assign(
-                x0=lambda d: pd.cut(d.x0, 4, labels=list("abcd"), ordered=False), z0=lambda d: d.z0 > 0
-            )
-            curved = plain[0].assign(x0=lambda d: d.x0 + d.z0 * d.z1, y0=lambda d: d.y0 + np.sin(2 * d.z0))
-            others = [ours(plain, transform="standardize"), ours(table(n, 3, dx=3))]
-            base, *rest = race(ours(plain), *others, ours((df, *plain[1:])), ours((curved, *plain[1:])))
-            yield n, 1e3 * base, *(other / base for other in rest)
+    def row(n):
+        plain, rng = both(n, 3), np.random.default_rng(0)
 
-    show(["rows", "plain, ms", "standardize", "X of 3 columns", "mixed types", "curved in Z"], rows())
-    small, large = race(ours(table(10_000, 3)), ours(table(40_000, 3)))
-    print(f"\n40,000 rows take {large:.1f} s: {large / small / 16:.2f} times as long for each pair as 10,000.")
+        def changed(**columns):
+            return [(df.assign(**columns), *roles) for df, *roles in plain]
+
+        mixed = changed(x0=lambda d: pd.cut(d.x0, 4, labels=list("abcd"), ordered=False), z0=lambda d: d.z0 > 0)
+        calls = [
+            ours(*plain, shuffle="guided"),
+            ours(*[(pd.DataFrame(autoregress(df.to_numpy()), columns=df.columns), *roles) for df, *roles in plain]),
+            ours(*plain, groups=rng.integers(n // 10, size=n)),
+            ours(*changed(x0=lambda d: d.x0 > 0)),
+            ours(*mixed),
+            ours(*both(n, 20)),
+            ours(*changed(x0=lambda d: d.x0 + d.z0 * d.z1, y0=lambda d: d.y0 + np.sin(2 * d.z0))),
+            ours(*plain, transform="standardize"),
+        ]
+        for call in calls if n < 1000 else ():
+            call()  # compiles
+        base, *rest = race(ours(*plain), *calls)
+        return n, 500 * base, *(other / base for other in rest)
+
+    kinds = ['"guided"', "series", "groups", "binary X", "categories", "Z of 20", "curved", '"standardize"']
+    show(["rows", "plain, ms", *kinds], map(row, (300, 1000, 4000, 20_000)))
 
 
-def small_k():
-    """A default test at k = 10."""
-    sizes = [10_000, 50_000, 200_000]
+def batches():
+    """Many tests in one call, on one thread and on two."""
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=3000)
 
-    def rows():
-        for dz in (0, 1, 2, 5):
-            seconds = [race(ours(table(n, dz), k=10))[0] for n in sizes]
-            yield dz, *seconds, np.polyfit(np.log(sizes), np.log(seconds), 1)[0]
+    def row(name, n, width, run):
+        values = rng.normal(size=(n, width))
+        values[:, 1::2] += values[:, ::2] / 2
+        df = pd.DataFrame(values)
+        one, two = race(*(partial(run, df, n_jobs=jobs, progress=False) for jobs in (1, 2)))
+        return name, n, one, two, one / two
 
-    show(["Z", *(f"{n:,} rows, s" for n in sizes), "exponent"], rows())
+    def pairs(df, **options):
+        return cmitest.CMITest(**options).test_many(df, list(combinations(df.columns, 2))[:2000])
+
+    def blanket(df, **options):
+        return cmitest.markov_blanket(
+            df.assign(y=df[0] + df[10] ** 2 + np.tanh(df[20]) + noise[: len(df)]), "y", **options
+        )
+
+    def dag(df, **options):
+        return cmitest.check_dag(df, [(column - 1, column) for column in df.columns[1:]], **options)
+
+    jobs = ("2000 pairs", 64, pairs), ("a blanket among 100", 100, blanket), ("a graph of 30 nodes", 30, dag)
+    shapes = [(name, n, width, run) for name, width, run in jobs for n in (1000, 3000)]
+    show(["call", "rows", "1 thread, s", "2 threads, s", "gain"], (row(*shape) for shape in shapes))
 
 
 def estimate():
@@ -110,14 +126,14 @@ def rcit():
     from causallearn.utils.cit import CIT
 
     def row(name, n):
-        x, y, z = (models.ORDINARY | models.HARD)[name](n, 0, np.random.default_rng(0))
-        data = np.c_[x, y, z]
-        theirs = race(lambda: CIT(data, "rcit")(0, 1, range(2, data.shape[1])))[0]
+        sets = [(models.ORDINARY | models.HARD)[name](n, i % 2 / 2, np.random.default_rng(i)) for i in range(6)]
+        tables = [np.c_[data] for data in sets]
+        theirs = race(lambda: [CIT(data, "rcit")(0, 1, range(2, data.shape[1])) for data in tables])[0]
         time.sleep(0.5)  # BLAS threads keep spinning for a while after RCIT
-        mine = race(lambda: cmitest.cmi_test(x, y, z))[0]
-        return name, n, 1e3 * theirs, 1e3 * mine, theirs / mine
+        mine = race(lambda: [cmitest.cmi_test(*data) for data in sets])[0]
+        return name, n, 1e3 * theirs / len(sets), 1e3 * mine / len(sets), theirs / mine
 
-    shapes = [(name, n) for name in ("linear_3", "quadratic", "kinked") for n in (400, 1000)]
+    shapes = [(name, n) for name in ("linear_3", "quadratic", "kinked") for n in (200, 400, 1000, 5000, 20_000)]
     show(["model", "rows", "RCIT, ms", "cmitest, ms", "ratio"], (row(*shape) for shape in shapes))
 
 
@@ -177,26 +193,41 @@ def avx2():
 
 
 def large():
-    """Time and peak memory of a whole process, at the default options."""
-    code = "import resource; print(once(ours(table({}, 3))), resource.getrusage(0).ru_maxrss / 1024)"
-    _child("ours(table(33_000, 3), k=5)()")
-    show(["rows", "seconds", "peak MB"], ((n, *_child(code.format(n))) for n in (50_000, 100_000)))
+    """Time and peak memory of a whole process, with three columns in Z."""
+    code = (
+        "import resource; ours(table(33_000, 3), k={1})()\n"
+        "print(once(ours(table({0}, 3, linked=True), k={1})), resource.getrusage(0).ru_maxrss / 1024)"
+    )
+
+    def row(n, k):
+        seconds, memory = _child(code.format(n, k))
+        if k > 1:
+            return n, k, seconds, memory, ""
+        shuffles, scale = (100, 1) if n < 100_000 else (63, 101 / 64)  # one tile of surrogates, scaled
+        return n, k, seconds, memory, scale * once(ours(table(n, 3), shuffle="local", n_shuffle=shuffles)) / seconds
+
+    shapes = (40_000, 0.2), (200_000, 0.2), (100_000, 20), (1_000_000, 20)
+    ours(table(33_000, 3), k=5, shuffle="local")()
+    show(["rows", "k", "seconds", "peak MB", 'times as fast as "local"'], (row(*shape) for shape in shapes))
 
 
 def interrupt():
-    """How long Ctrl-C waits, at several moments of a test on 100,000 rows."""
-    call, waits = ours(table(100_000, 3)), []
-    for delay in (0.05, 0.1, 0.2, 0.4, 0.8, 1.6):
+    """How long Ctrl-C waits, at several moments of a test on 1,000,000 rows."""
+    call, waits = ours(table(1_000_000, 3), k=20), []
+    ours(table(33_000, 3), k=20)()
+    for delay in (0.1, 0.5, 1, 1.5, 2, 3, 4):
         start = time.perf_counter()
-        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+        timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
+        timer.start()
         try:
             call()
+            timer.cancel()
         except KeyboardInterrupt:
             waits.append(time.perf_counter() - start - delay)
     print(f"\nCtrl-C took at most {max(waits):.2f} s.")
 
 
-SECTIONS = [grid, paths, small_k, estimate, rcit, random_shapes, start_up, avx2, large, interrupt]
+SECTIONS = [grid, paths, batches, estimate, rcit, random_shapes, start_up, avx2, large, interrupt]
 
 if __name__ == "__main__":
     for section in SECTIONS:

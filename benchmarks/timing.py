@@ -8,13 +8,22 @@ import pandas as pd
 from cmitest import CMITest
 
 
-def table(n, dz, dx=1, dy=1, seed=0):
-    """A question on which X and Y each follow the sum of Z: the frame, then the three lists of labels."""
+def table(n, dz, dx=1, dy=1, seed=0, linked=False):
+    """A question on which X and Y each follow the sum of Z: the frame, then the three lists of labels.
+
+    With `linked`, their noises are correlated too.
+    """
     rng = np.random.default_rng(seed)
     z = rng.normal(size=(n, dz))
     rest = 0.5 * z.sum(axis=1, keepdims=True) / np.sqrt(max(dz, 1)) + rng.normal(size=(n, dx + dy))
+    rest += 0.5 * linked * rng.normal(size=(n, 1))
     roles = [[f"{role}{i}" for i in range(width)] for role, width in zip("xyz", (dx, dy, dz), strict=True)]
     return pd.DataFrame(np.c_[rest, z], columns=[name for role in roles for name in role]), *roles
+
+
+def both(n, dz, **shape):
+    """A question without a link, and one with."""
+    return [table(n, dz, seed=seed, linked=linked, **shape) for seed, linked in enumerate((False, True))]
 
 
 def once(call):
@@ -32,9 +41,9 @@ def race(*calls, budget=0.5):
     return np.median([[once(call) for call in calls] for _ in range(rounds)], axis=0)
 
 
-def ours(question, **options):
-    """A call on a new tester, so that no cache can answer."""
-    return lambda: CMITest(progress=False, **options).test(*question)
+def ours(*questions, **options):
+    """A call that asks each on a new tester, so that no cache can answer."""
+    return lambda: [CMITest(progress=False, **options).test(*question) for question in questions]
 
 
 def tigramite_seconds(question, k, n_shuffle=100, budget=2.0):

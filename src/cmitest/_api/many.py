@@ -19,8 +19,9 @@ from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import parallel_for
 from cmitest._runtime.workers import ALONE, Workers, cluster_size, run_remotely, send
 
-# Speed only: the rows squared times shuffles below which a test ends soon enough to have one thread to itself.
-SMALL = 2e9
+# Speed only: up to here a test ends soon enough to have one thread to itself.
+FEW_ROWS = 50_000
+FEW_PAIRS = 2e9  # for the paper's test, the rows squared times the shuffles
 SIZE_COLUMNS = ("nats", "low", "high", "correlation")
 
 
@@ -88,7 +89,7 @@ def answer_all(
             for part, (first, last) in zip(parts, ranges, strict=True):
                 rows[first:last] = part
                 bar.advance(len(part))
-        elif count >= workers.threads and n * n * context.options.n_shuffle <= SMALL:
+        elif count >= workers.threads and _is_quick(n, context):
 
             def work(first: int, last: int) -> None:
                 rows[first:last] = batch.rows(first, last)
@@ -124,6 +125,11 @@ class _Batch:
         return (
             row._replace(statistic=found.statistic, n_samples=found.n_samples) if isinstance(found, CMIResult) else row
         )
+
+
+def _is_quick(n: int, context: Context) -> bool:
+    options = context.options
+    return n * n * options.n_shuffle <= FEW_PAIRS if options.shuffle == "local" else n <= FEW_ROWS
 
 
 def _reason(row: Row, describe: Callable[[InputError], str]) -> str | None:

@@ -1,6 +1,7 @@
 """One test, in stages: fields, sample, fit, surrogates, statistics, p-value, result."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cmitest._data.table import Question, check_size_of_x
 from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
-from cmitest._runtime.threads import weighted
+from cmitest._runtime.threads import side_by_side, weighted
 from cmitest._statistics.cmi import NeighbourCMI, estimate_cmi
 from cmitest._statistics.nulls import Nulls, Probes
 from cmitest._statistics.score import CALIBRATION, tail
@@ -24,6 +25,9 @@ from cmitest._surrogates.local import local_shuffle
 
 FEWEST_GROUPS = 6  # with fewer, no pattern of signs is as rare as 0.05
 SHOWN = 1000  # residuals that a result keeps for its plot
+OVERLAPPED = range(
+    800, 30_000
+)  # speed only: rows for which the estimate runs beside the fit, and Ctrl-C can wait for it
 
 
 def measure(question: Question[Field], context: Context) -> float:
@@ -36,17 +40,20 @@ def answer(question: Question[Field], context: Context, either_way: bool = False
     """The test and the estimate. With `either_way`, the data decides which side the paper's test shuffles."""
     check_size_of_x(question)
     options, sample = context.options, prepare(question, context)
-    k = options.neighbours(sample.n)
+    k, threads, local = options.neighbours(sample.n), context.workers.threads, options.shuffle == "local"
 
     def run() -> CMIResult:
-        with Progress(2 * options.n_shuffle, "steps", context.progress) as bar:
-            finding = _find(sample, context, either_way, bar)
-            if options.shuffle == "local":
+        with Progress(options.n_shuffle * (1 if local else 2), "steps", context.progress) as bar:
+            find = partial(_find, sample, context, either_way, bar)
+            if local:
+                finding = find()
                 return CMIResult(finding.score, finding, sample.n, k)
             report = None if bar.hidden else weighted(bar.advance, options.n_shuffle)
-            return CMIResult(estimate_cmi(sample, k, context.workers.threads, report), finding, sample.n, k)
+            estimate = partial(estimate_cmi, sample, k, threads, report)
+            finding, statistic = side_by_side(find, estimate, threads if sample.n in OVERLAPPED else 1)
+            return CMIResult(statistic, finding, sample.n, k)
 
-    return context.cache.get(("result", options, either_way, sample.key), run, 0)
+    return context.cache.get(("result", options, either_way, sample.key), run, _bytes(context))
 
 
 def decide(question: Question[Field], context: Context) -> Finding:
@@ -68,6 +75,10 @@ def prepare(question: Question[Field], context: Context) -> Sample:
         nan_policy=options.nan_policy,
         keep_copies=options.shuffle == "local",
     )
+
+
+def regress(sample: Sample, context: Context) -> Fit:
+    return fit_on_z(sample, context.workers.threads, ordered=context.options.shuffle != "guided")
 
 
 def choose_null(sample: Sample, fit: Fit, context: Context) -> str:
@@ -93,9 +104,12 @@ def _find(sample: Sample, context: Context, either_way: bool, bar: Progress) -> 
     if either_way or not local:
         ordered = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
     test = _paper_test if local else _probe
-    size = 8 * options.n_shuffle + 8 * SHOWN
-    found = context.cache.get((options, ordered.key), lambda: test(ordered, context, bar), size)
+    found = context.cache.get((options, ordered.key), lambda: test(ordered, context, bar), _bytes(context))
     return found if ordered is sample else found.swapped()
+
+
+def _bytes(context: Context) -> int:
+    return 8 * (context.options.n_shuffle + SHOWN)
 
 
 def _paper_test(sample: Sample, context: Context, bar: Progress) -> Finding:
@@ -109,7 +123,7 @@ def _paper_test(sample: Sample, context: Context, bar: Progress) -> Finding:
 
 def _probe(sample: Sample, context: Context, bar: Progress) -> Finding:
     options = context.options
-    fit = fit_on_z(sample, context.workers.threads)
+    fit = regress(sample, context)
     if fit.basis.freedom < 1:
         return _untestable("no two rows are alike in Z", context)
     if not fit.x or not fit.y:

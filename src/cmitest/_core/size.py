@@ -7,11 +7,10 @@ from numbers import Real
 import numpy as np
 
 from cmitest._core.context import Context
-from cmitest._core.procedure import choose_null, prepare
+from cmitest._core.procedure import choose_null, prepare, regress
 from cmitest._data.fields import Field
 from cmitest._data.sample import MIN_ROWS, Sample, precedence
 from cmitest._data.table import Question
-from cmitest._regression.fit import fit_on_z
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import weighted
@@ -81,7 +80,7 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         return _unknown(f"{'Y' if sample.x else 'X'} is constant", sample, level)
     ordered = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
     with Progress(100, "steps", context.progress) as bar:
-        fit = fit_on_z(ordered, context.workers.threads)
+        fit = regress(ordered, context)
         if fit.basis.freedom < 1:
             return _unknown("no two rows are alike in Z", sample, level)
         if (levels := fit.basis.levels) is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from cmitest._data.columns import Column
 from cmitest._data.sample import Sample
 from cmitest._regression.basis import EXACT, Basis, rows_of
-from cmitest._regression.clusters import Clusters
+from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.levels import all_levels, large_categories, missed_levels
 from cmitest._regression.location import EXPLAINED, INDICES, Location
 from cmitest._regression.regressors import Regressors
@@ -42,7 +42,8 @@ class Fit:
     roughness: float  # it grows with what the fit has missed of both X and Y, and has its sign
 
 
-def fit_on_z(sample: Sample, threads: int = 1) -> Fit:
+def fit_on_z(sample: Sample, threads: int = 1, ordered: bool = True) -> Fit:
+    """If the rows may be `ordered` in time, terms need more evidence where they could follow the noise by chance."""
     z, n = sample.z, sample.n
     levels = all_levels(z) if z else None
     saturated = not z or levels is not None
@@ -54,10 +55,10 @@ def fit_on_z(sample: Sample, threads: int = 1) -> Fit:
         spreads: list[np.ndarray | None] = [None] * len(targets)
         relevance = np.ones(regressors.given if regressors else 0)
     else:
-        clusters = None if sample.groups is None else Clusters(sample.groups)
-        location = Location(targets, regressors, large_categories(z), clusters, threads)
+        dependence = Clusters(sample.groups) if sample.groups is not None else Serial() if ordered else None
+        location = Location(targets, regressors, large_categories(z), dependence, threads)
         while (levels := missed_levels(z, location, roughness := location.roughness(len(x)))) is not None:
-            location = Location(targets, regressors, levels, clusters, threads)
+            location = Location(targets, regressors, levels, dependence, threads)
         basis = location.basis
         spreads, relevance = fit_spreads(location.selection, location.indices, location.limit // 2 + 1)
         relevance = (relevance + location.selection.relevance)[: regressors.given]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmitest._regression.basis import EXACT, Basis, inner_products, rows_of
-from cmitest._regression.clusters import Clusters
+from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.radial import add_radial
 from cmitest._regression.regressors import ORDERS, Regressors
 from cmitest._regression.selection import Selection
@@ -13,7 +13,7 @@ from cmitest._regression.targets import Target
 INDICES = 4  # the targets, those that Z explains best, whose fitted values become regressors
 EXPLAINED = 0.08  # the share of a target's variance from which Z counts as acting on it
 BENDS = 5  # functions of such fitted values that are taken with no evidence
-ROWS_FOR_A_BEND = 40
+ROWS_FOR_A_BEND = 40  # or groups; a series needs three times as many
 FIRST_TERMS, MOST_TERMS = 2.0, 8.0  # times the root of the rows: before the radial basis has its turn, and in all
 PLAIN_TERMS = 20  # a fit with more, beyond the linear ones, is rough
 BLIND = 1.0  # radial functions that are added for each term past those
@@ -36,13 +36,13 @@ class Location:
         targets: list[Target],
         regressors: Regressors,
         levels: np.ndarray | None,
-        clusters: Clusters | None,
+        dependence: Clusters | Serial | None,
         threads: int,
     ) -> None:
         n, self.targets = regressors.n, targets
         limit = regressors.given + min(int(MOST_TERMS * n**0.5), MAX_TERMS, max(BASIS_BYTES // (4 * n), 32))
         self.basis = basis = Basis(rows_of([target.values for target in targets]), n, levels)
-        self.selection = selection = Selection(basis, regressors, clusters, threads)
+        self.selection = selection = Selection(basis, regressors, dependence, threads)
         self.indices: list[int] = []  # the regressors that hold fitted values
         selection.add_linear()
         linear = basis.size
@@ -51,9 +51,10 @@ class Location:
         for index in np.flatnonzero(basis.variances < TIGHT).tolist():
             self._loosen(index)
 
-        selection.grow(
-            first := min(linear + int(FIRST_TERMS * n**0.5), (linear + limit) // 2 + 2, limit), self._before_round
-        )
+        if isinstance(dependence, Serial) and not Serial.shows_in(basis.residuals, n):
+            selection.dependence = None
+        first = min(linear + int(FIRST_TERMS * n**0.5), (linear + limit) // 2 + 2, limit)
+        selection.grow(first, self._before_round)
         unfinished, blind = basis.size >= first, int(BLIND * max(basis.size - linear - PLAIN_TERMS, 0))
         moved = self._choose_scales(BETTER_SCALE)
         if add_radial(selection, [target.values for target in targets], (first + 3 * limit) // 4, blind):
@@ -65,8 +66,9 @@ class Location:
 
     def add_bends(self) -> None:
         """Widen the basis by functions of the fitted values, which any curve in X or Y has a share of."""
-        basis, clusters = self.basis, self.selection.clusters
-        bends = min(BENDS, (basis.n if clusters is None else len(clusters.sizes)) // ROWS_FOR_A_BEND)
+        basis, dependence = self.basis, self.selection.dependence
+        units = len(dependence.sizes) if isinstance(dependence, Clusters) else basis.n // (3 if dependence else 1)
+        bends = min(BENDS, units // ROWS_FOR_A_BEND)
         if bends and self.indices:
             basis.add(np.concatenate(self.selection.regressors.series.low[self.indices, 1 : 1 + bends]))
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from cmitest._regression.basis import EXACT, Basis, inner_products, least_squares
-from cmitest._regression.clusters import Clusters
+from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.regressors import ORDERS, Regressors
 from cmitest._regression.screening import (
     PENALTY,
@@ -47,8 +47,10 @@ Proposal = tuple[float, Callable[[float], float]]  # a rough gain; a call that t
 class Selection:
     """Grows a basis. `relevance` is the evidence so far for the terms that involve each regressor."""
 
-    def __init__(self, basis: Basis, regressors: Regressors, clusters: Clusters | None, threads: int) -> None:
-        self.basis, self.regressors, self.clusters, self.threads = basis, regressors, clusters, threads
+    def __init__(
+        self, basis: Basis, regressors: Regressors, dependence: Clusters | Serial | None, threads: int
+    ) -> None:
+        self.basis, self.regressors, self.dependence, self.threads = basis, regressors, dependence, threads
         self.relevance = np.zeros(len(regressors.orders))
         self.curved = False  # whether any term has been selected
         self._longest = min(basis.n // 5, int(4 * basis.n**0.5), 200)
@@ -89,7 +91,7 @@ class Selection:
         """Offer some of the basis's slots, and return the evidence for each."""
         basis = self.basis
         block = basis.offer(first, last)
-        floors = self.clusters.design_effects(block, basis.residuals) if self.clusters else _NO_FLOORS
+        floors = self.dependence.design_effects(block, basis.residuals) if self.dependence else _NO_FLOORS
         found = np.empty(len(block))
         weigh_features(block, basis.residuals, basis.variances, self._whitener, floors, self._scratch, found)
         return found

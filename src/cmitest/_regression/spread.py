@@ -21,7 +21,7 @@ def fit_spreads(location: Selection, indices: list[int], limit: int) -> tuple[li
     roots = np.where(free > LEAST_FREE, roots / (roots.sum(axis=1, keepdims=True) / n + 1e-30), np.float32(1))
     working = rows_of(roots - 1)
     basis = Basis(working, n)
-    selection = Selection(basis, location.regressors, location.clusters, location.threads)
+    selection = Selection(basis, location.regressors, location.dependence, location.threads)
     for regressor in indices:
         selection.renew(regressor)
 

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 Report = Callable[[float], None] | None
 
 # These change only the speed. They are in seconds.
@@ -85,3 +86,11 @@ def parallel_for(
     finally:
         chunks.clear()  # after an error or Ctrl-C, the helpers stop at the end of their chunk
     return results
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], U], threads: int) -> tuple[T, U]:
+    """Make two calls, at once if there is a thread to spare."""
+    calls = (first, second)
+    parts = parallel_for(lambda a, b: [(i, calls[i]()) for i in range(a, b)], 2, LONGEST_CHUNK, threads)
+    results: dict[int, Any] = dict(pair for part in parts for pair in part)
+    return results[0], results[1]

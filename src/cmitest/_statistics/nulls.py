@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._data.columns import ranks_from
-from cmitest._regression.basis import orthonormalize, project, rows_of
-from cmitest._regression.clusters import Clusters
+from cmitest._regression.basis import inner_products, orthonormalize, project, rows_of
+from cmitest._regression.dependence import Clusters
 from cmitest._regression.fit import Fit
 from cmitest._statistics.features import make_features, residual_ranks
 from cmitest._statistics.neighbours import NeighbourCounts, cells_of, positions
@@ -20,6 +20,7 @@ from cmitest._surrogates.strata import stratify
 # What a fit misses for each unit of roughness, in noise variances summed over the rows, is this times the fourth
 # root of the rows. Set on the real-covariate nulls of benchmarks/.
 MISSED = 0.24
+CHANCE_EXCESS = 16.0  # over the rows: twice the variance of a normal series' unevenness, which is mostly ignored
 LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction
 
 
@@ -60,7 +61,8 @@ class Nulls:
         leverage = np.einsum("fn,fn->n", span, span) + (len(basis.level_sizes) - 1) / n
         contributions = f[a] * g[b]
         # Frequencies are not independent where both sides are large at the same times.
-        unevenness = np.maximum(n * np.einsum("ln,ln->l", (x * x)[a], (y * y)[b]), 1)
+        excess = np.maximum(n * inner_products(x * x, y * y)[a, b] - 1, 0)
+        unevenness = 1 + excess**3 / (excess**2 + CHANCE_EXCESS / n)
         products = FlippedProducts(contributions)
         counts = NeighbourCounts(self.x, self.y)
         trials = [Trial(SignFlips(self.seed), n, (products,)), Trial(Rotation(self.seed), n, (counts,))]

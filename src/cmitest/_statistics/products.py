@@ -11,7 +11,7 @@ from cmitest._statistics.statistic import Statistic, batch_for
 from cmitest._surrogates.strata import Strata
 
 # Both change only the last digits of answers.
-BLOCK = 128  # rows that are laid out together, so that they stay in the cache
+BLOCK = 64  # rows that are laid out together, so that they stay in the cache
 PARTS = 32  # partial sums. Threads share them out, so the sum does not depend on the threads
 
 
@@ -35,7 +35,7 @@ class PermutedProducts(Statistic):
 
     def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
         count, blocks = self.lanes.shape[1], self.blocks
-        parts = min(PARTS, 1 + len(blocks) // 8)
+        parts = min(PARTS, 1 + len(blocks) // 16)
         sums = np.zeros((parts, len(donors), padded(count)), np.float32)
 
         def work(first: int, last: int) -> None:
@@ -44,7 +44,7 @@ class PermutedProducts(Statistic):
                 mine = blocks[(len(blocks) - 1) * part // parts : (len(blocks) - 1) * (part + 1) // parts + 1]
                 _sum_permuted(self.x, self.y, self.lanes, mine, donors, tiles, sums[part])
 
-        parallel_for(work, parts, 3e-11 * donors.size * sums.shape[2], threads, report)
+        parallel_for(work, parts, 6e-11 * donors.size * sums.shape[2], threads, report)
         found: np.ndarray = sums[:, :, :count].sum(axis=0, dtype=np.float64)
         return found
 

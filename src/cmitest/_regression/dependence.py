@@ -1,10 +1,13 @@
-"""Rows in groups, which tell less than as many independent rows would."""
+"""Rows in groups or in a series, which tell less than as many independent rows would."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-MOST_SHARED = 0.99  # changes answers: it keeps the groups' means from vanishing when rows are whitened
+# Change answers.
+MOST_SHARED = 0.99  # it keeps the groups' means from vanishing when rows are whitened
+SERIAL = 3.0  # standard errors of autocorrelation from which residuals are taken as a series
+CHANCE_SHARE = 0.9  # of their autocorrelation; the rest may be Z's effect. Set on the series of benchmarks/
 
 
 class Clusters:
@@ -32,3 +35,23 @@ class Clusters:
         """`[feature, target]`: Moulton's factor in the variance of the weight of each feature of unit length."""
         shared = np.maximum((self.sums(features) ** 2).sum(axis=1, keepdims=True) - 1, 0)
         return 1 + shared * self.correlations(residuals)
+
+
+class Serial:
+    """The rows as an autoregression of order one."""
+
+    @staticmethod
+    def shows_in(residuals: np.ndarray, n: int) -> bool:
+        return bool(_autocorrelations(residuals).max() > SERIAL / n**0.5)
+
+    def design_effects(self, features: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """As for clusters, by Bartlett's formula."""
+        shared = CHANCE_SHARE * _autocorrelations(features)[:, None] * _autocorrelations(residuals)
+        found: np.ndarray = (1 + shared) / (1 - shared)
+        return found
+
+
+def _autocorrelations(values: np.ndarray) -> np.ndarray:
+    lagged = np.einsum("fn,fn->f", values[:, 1:], values[:, :-1]).astype(np.float64)
+    found: np.ndarray = lagged / (np.einsum("fn,fn->f", values, values) + 1e-30)
+    return found
