@@ -266,7 +266,7 @@ def test_tigramite_methods_take_the_stock_arguments():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"knn": 7}, {"sig_samples": 30}, {"shuffle_neighbors": 20}, {"transform": None}, {"sig_blocklength": 40}],
+    [{"knn": 7}, {"sig_samples": 30}, {"shuffle_neighbors": 80}, {"transform": None}, {"sig_blocklength": 40}],
     ids=str,
 )
 def test_tigramite_attributes_can_be_set_later(series, setting):

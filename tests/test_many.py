@@ -22,9 +22,9 @@ from cmitest._runtime.workers import find_workers
 QUESTIONS = [(x, y, set("xyzwu") - {x, y}) for x, y in combinations("xyzwu", 2)] + [({"x", "w"}, ["y"])]
 
 
-@pytest.mark.parametrize("small", [0, many.SMALL])
+@pytest.mark.parametrize("small", [0, many.FEW_ROWS])
 def test_rows_equal_single_tests(df, small, monkeypatch):
-    monkeypatch.setattr(many, "SMALL", small)
+    monkeypatch.setattr(many, "FEW_ROWS", small)
     table = CMITest(random_seed=3).test_many(df, iter(QUESTIONS))
     assert list(table) == [
         "x",

@@ -249,7 +249,7 @@ def test_tests_run_after_the_main_script_has_ended():
 
 
 def test_no_kernel_reads_out_of_bounds(kernels):
-    suites = ["tests/test_engine.py", "tests/test_null.py", "tests/test_any_columns.py"]
+    suites = ["tests/test_engine.py", "tests/test_null.py", "tests/test_any_columns.py", "tests/test_estimate.py"]
     assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=kernels("checked"))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from cmitest._api.tester import CMITest, Keywords, context_of
@@ -84,6 +85,7 @@ def _steps(groups: Field | None, n: int, depth: int) -> tuple[np.ndarray, np.nda
     check_groups(groups, n)
     if groups.missing is not None:
         raise InputError("groups has missing values. Give every step the label of its recording.", "groups")
-    order = groups.values.argsort(kind="stable")
-    labels = groups.values[order]
+    labels = pd.factorize(groups.values)[0]  # by first appearance, so that their names are moot
+    order = labels.argsort(kind="stable")
+    labels = labels[order]
     return order, depth + np.flatnonzero(labels[depth:] == labels[: max(n - depth, 0)])

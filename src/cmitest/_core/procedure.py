@@ -78,7 +78,7 @@ def prepare(question: Question[Field], context: Context) -> Sample:
 
 
 def regress(sample: Sample, context: Context) -> Fit:
-    return fit_on_z(sample, context.workers.threads, ordered=context.options.shuffle != "guided")
+    return fit_on_z(sample, context.workers.threads, context.options.shuffle != "guided")
 
 
 def choose_null(sample: Sample, fit: Fit, context: Context) -> str:

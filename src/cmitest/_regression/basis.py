@@ -16,7 +16,7 @@ CANCELLED = 0.5  # if less than this share is new, a pass magnifies rounding err
 EXACT = 1e-8  # a residual variance that cannot be told from none
 RIDGE = 1e-5
 PANEL = 8  # features that are orthogonalised together; errors grow with their number
-CHANCE = 3.0  # standard deviations
+CLEAR = 6.0  # a significance that terms selected by chance seldom reach
 # Speed only.
 TILE = 1024  # rows that are projected together, so that they stay in the cache
 FIRST_ROOM = 48  # features, which most fits stay within
@@ -69,9 +69,9 @@ class Basis:
         found: np.ndarray = np.einsum("fn,fn->n", fitted, fitted) + self.leverage_of_levels
         return found
 
-    def shows(self, gain: float) -> bool:
-        """Whether a target's variance is lower by the share `gain`, beyond what chance gives so many terms."""
-        return bool(gain * self.freedom > CHANCE * (2 * (self.n - self.freedom)) ** 0.5)
+    def significance(self, gains: np.ndarray | float) -> np.ndarray | float:
+        """A fall in the residual variance by these shares, in standard deviations of what chance gives."""
+        return gains * self.freedom / (2 * (self.n - self.freedom)) ** 0.5
 
     def restart(self, targets: np.ndarray) -> None:
         """Take other targets."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cmitest._data.columns import Column
 from cmitest._data.sample import Sample
-from cmitest._regression.basis import EXACT, Basis, rows_of
+from cmitest._regression.basis import CLEAR, EXACT, Basis, rows_of
 from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.levels import all_levels, large_categories, missed_levels
 from cmitest._regression.location import EXPLAINED, INDICES, Location
@@ -42,7 +42,7 @@ class Fit:
     roughness: float  # it grows with what the fit has missed of both X and Y, and has its sign
 
 
-def fit_on_z(sample: Sample, threads: int = 1, ordered: bool = True) -> Fit:
+def fit_on_z(sample: Sample, threads: int, ordered: bool) -> Fit:
     """If the rows may be `ordered` in time, terms need more evidence where they could follow the noise by chance."""
     z, n = sample.z, sample.n
     levels = all_levels(z) if z else None
@@ -81,7 +81,7 @@ def _residuals(
         return None
     values, noise = basis.residuals[index, : basis.n], variance**0.5
     location, discrete = (target.values - values) / noise, target.is_discrete(noise)
-    if spread is None and not basis.shows(1 - variance):
+    if spread is None and basis.significance(1 - variance) < CLEAR:
         values = target.values  # the fit would only blur its fine structure
     elif not discrete:
         values = studentized(basis, index, spread)

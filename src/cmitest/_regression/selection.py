@@ -52,6 +52,7 @@ class Selection:
     ) -> None:
         self.basis, self.regressors, self.dependence, self.threads = basis, regressors, dependence, threads
         self.relevance = np.zeros(len(regressors.orders))
+        self.entry = ENTRY
         self.curved = False  # whether any term has been selected
         self._longest = min(basis.n // 5, int(4 * basis.n**0.5), 200)
         self._terms = Terms(regressors, min(self._longest, max(FIRST_LOOK // regressors.given, 2 * ORDERS)))
@@ -111,7 +112,7 @@ class Selection:
         """The evidence that a run needs: more where there are more of its kind to choose from."""
         if self._terms.candidates.taken[parent, regressor] > 1:
             return ENTRY
-        return ENTRY + math.log(self.regressors.given) * (1 + min(len(self._terms.involved(parent)), 2))
+        return self.entry + math.log(self.regressors.given + 1) * (1 + min(len(self._terms.involved(parent)), 2))
 
     def _propose_runs(self, scaled: Scaled) -> list[Proposal]:
         candidates, count = self._terms.candidates, self._terms.count
@@ -177,7 +178,7 @@ class Selection:
         ordered = ordered[(-self.relevance[ordered]).argsort(kind="stable")[:FEW_REGRESSORS]]
         by_column = {int(regressors.source[regressor]): regressor for regressor in ordered.tolist()[::-1]}
         parents = [0, *list(self._stepped)[1:][-STEPPED:]]
-        entry = ENTRY + math.log(math.log(basis.n) * max(len(by_column), 1) * len(parents))
+        entry = self.entry + math.log(math.log(basis.n) * max(len(by_column), 1) * len(parents))
         scratch, products = np.empty_like(scaled.variances), {parent: self._terms.values(parent) for parent in parents}
 
         def screen(step: tuple[int, int], span: np.ndarray) -> tuple[float, float]:

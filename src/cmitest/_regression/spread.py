@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from cmitest._regression.basis import Basis, orthonormalize, rows_of
+from cmitest._regression.basis import CLEAR, Basis, orthonormalize, rows_of
 from cmitest._regression.selection import Selection
 
 # Change answers. Set on the nulls of benchmarks/models.py.
+ENTRY = 3.0  # more than for a location: a spread that is found by chance blurs the residuals
 WIDEST = 1.6  # half the log of the most that a spread may differ from the usual
+SHARED = 2.5  # the significance that a spread needs if another has it too, since two that are missed make a false link
 LEAST_FREE = 0.05  # of a row's own noise in its residual, below which the row says nothing of the spread
 
 
@@ -22,6 +24,7 @@ def fit_spreads(location: Selection, indices: list[int], limit: int) -> tuple[li
     working = rows_of(roots - 1)
     basis = Basis(working, n)
     selection = Selection(basis, location.regressors, location.dependence, location.threads)
+    selection.entry = ENTRY
     for regressor in indices:
         selection.renew(regressor)
 
@@ -38,10 +41,9 @@ def fit_spreads(location: Selection, indices: list[int], limit: int) -> tuple[li
         return [None] * len(roots), selection.relevance
     rescore()
     logs = rescore()
-    gains = 1 - basis.variances / working[:, :n].var(axis=1)
-    return [
-        np.exp(2 * log) if basis.shows(gain) else None for log, gain in zip(logs, gains, strict=True)
-    ], selection.relevance
+    found = np.asarray(basis.significance(1 - basis.variances / working[:, :n].var(axis=1)))
+    shown = found > (SHARED if np.count_nonzero(found > SHARED) > 1 else CLEAR)
+    return [np.exp(2 * log) if kept else None for log, kept in zip(logs, shown, strict=True)], selection.relevance
 
 
 def studentized(basis: Basis, target: int, spread: np.ndarray | None) -> np.ndarray:

@@ -16,7 +16,7 @@ from cmitest._regression.fit import Residuals
 from cmitest._runtime.arrays import aligned
 from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.threads import Report, parallel_for, weighted
-from cmitest._runtime.vector import LANES, gap, load, splat, store, tally
+from cmitest._runtime.vector import LANES, load, splat, store, tally
 from cmitest._statistics.score import ANY, Probe
 from cmitest._statistics.statistic import Statistic, batch_for
 from cmitest._surrogates.strata import Strata, partition
@@ -132,11 +132,13 @@ def _sum_digammas(
         start, size = cells[cell], cells[cell + 1] - cells[cell]
         reach = min(int(np.sqrt(k * size) / 2), (size - 1) // 4, WIDEST)
         radius = int(RING * min(k / max(reach, 1), 1) / 4)
+        width = 2 * radius - RING // 2
         for place in range(max(first, start), min(last, start + size)):
-            centre, count = load(versions, (place, 0)), splat(0, versions)
+            # Moved so that the box starts at the least int16, one comparison tells whether a row is inside.
+            lowest, count = load(versions, (place, 0)) + (RING // 2 - radius), splat(0, versions)
             for other in range(place - reach, place + reach + 1):
                 wrapped = other + size if other < start else other - size if other >= start + size else other
-                count = tally(count, gap(load(versions, (wrapped, 0)), centre) <= radius)
+                count = tally(count, load(versions, (wrapped, 0)) - lowest <= width)
             store(counts, 0, count)
             for lane in range(LANES):
                 sums[lane] += psi[as_index(counts[lane])]

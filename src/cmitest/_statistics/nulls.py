@@ -19,7 +19,7 @@ from cmitest._surrogates.strata import stratify
 # Change answers.
 # What a fit misses for each unit of roughness, in noise variances summed over the rows, is this times the fourth
 # root of the rows. Set on the real-covariate nulls of benchmarks/.
-MISSED = 0.24
+MISSED = 0.33
 CHANCE_EXCESS = 16.0  # over the rows: twice the variance of a normal series' unevenness, which is mostly ignored
 LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction
 

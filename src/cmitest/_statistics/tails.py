@@ -2,14 +2,14 @@
 
 import math
 
-from cmitest._runtime.jit import step
+from cmitest._runtime.jit import kernel
 
 # Changes answers. The degrees of freedom of a t distribution that covers the skew of the neighbour probes; set on
 # the tail in benchmarks/.
 TAIL_FREEDOM = 15
 
 
-@step
+@kernel
 def deviance(standard: float, jump: float, skew: float) -> float:
     """The square of a standardised sum, lowered where a few rows could have made it.
 
@@ -22,14 +22,14 @@ def deviance(standard: float, jump: float, skew: float) -> float:
     return 2 * max(rate, 0.0) / (jump * jump)
 
 
-@step
+@kernel
 def normal_surprise(deviate: float) -> float:
     if deviate < 30:  # beyond that, erfc underflows
         return -math.log(math.erfc(deviate / math.sqrt(2)) / 2)
     return deviate * deviate / 2 + math.log(deviate * math.sqrt(2 * math.pi))
 
 
-@step
+@kernel
 def chi_square_surprise(value: float, freedom: float) -> float:
     """By Barndorff-Nielsen's r*."""
     excess = max(value / freedom, 1e-9) - 1
@@ -38,7 +38,7 @@ def chi_square_surprise(value: float, freedom: float) -> float:
     return normal_surprise(root + math.log(excess * math.sqrt(freedom / 2) / root) / root)
 
 
-@step
+@kernel
 def t_surprise(t: float) -> float:
     """By Wallace's approximation."""
     return normal_surprise(math.copysign(math.sqrt((TAIL_FREEDOM - 0.5) * math.log1p(t * t / TAIL_FREEDOM)), t))

@@ -40,11 +40,11 @@ def is_series(fit: Fit) -> bool:
         return max(fading(_within(values, levels), lag) for values in series)
 
     left = strongest(x, False), strongest(y, False)
+    if np.inf in left:  # a sorted column goes with any series
+        return min(left) > STRONGER
     for own, other, role in (*left, y), (*left[::-1], x):
-        if own > WEAKER:
-            other = max(other, strongest(role, True)) if own < np.inf else other
-            if other > (WEAKER if STRONGER < own < np.inf else STRONGER):
-                return True
+        if own > WEAKER and max(other, strongest(role, True)) > (WEAKER if own > STRONGER else STRONGER):
+            return True
     return False
 
 

@@ -12,6 +12,7 @@ from cmitest._runtime.random import permute, word_at
 SIZE = 32  # the most rows in a stratum
 FLAT_SIZE = 64  # the same where Z shows no effect
 ROUGH_SIZE, ROUGH = 12, 6.0  # and where the fit is at least so rough
+DISCRETE_STRATA = 16  # the fewest for a discrete target, if the rows allow
 EXACT_SIZE = 128  # and among rows of equal Z, where a limit only keeps a stratum in the cache
 SPREAD_WEIGHT = 2.0  # of the log of the spread, against a location in units of the noise
 FEW_ROWS = 400  # beyond them a smooth fit is ever more to be trusted, and the columns of Z count for less
@@ -51,6 +52,8 @@ def stratify(fit: Fit, least: int, seed: int) -> Strata:
             (1 if rough else min(FEW_ROWS / n, 1) ** 0.4) * shares[:, None] ** 0.25 * fit.covariates[:MAX_COORDINATES]
         )
         size = SIZE if spreads or any(target.explained for target in targets) else FLAT_SIZE
+        if any(target.discrete and target.explained for target in targets):  # its variance follows its mean
+            size = min(size, max(n // DISCRETE_STRATA, ROUGH_SIZE))
         size = ROUGH_SIZE if rough else size
     return partition(np.array(points, np.float32), max(size, 2 * least), seed, fit.basis.levels)
 
