@@ -119,3 +119,10 @@ def test_rows_that_coincide_by_chance_count_in_full(levels, link, rng):
 
 def test_blocks_keep_the_level_on_independent_rows():
     assert rate(models.ORDINARY["linear_3"], 150, test=partial(ours, shuffle="blocks")) <= 0.06 + error(0.06, 150)
+
+
+def test_two_random_walks_with_correlated_steps(rng):
+    steps = rng.normal(size=(3, 400))
+    result = cmi_test((steps[0] + steps[1]).cumsum(), (steps[2] - steps[1]).cumsum(), random_seed=0)
+    assert (result.shuffle, result.direction) == ("blocks", -1)
+    assert result.pvalue < 1e-4

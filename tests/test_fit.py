@@ -10,7 +10,8 @@ from scipy.stats import norm, rankdata
 from cmitest._api.tester import CMITest, context_of
 from cmitest._core.procedure import prepare, regress
 from cmitest._data.table import fields_of_arrays
-from cmitest._regression.basis import Basis, orthonormalize, rows_of
+from cmitest._regression.algebra import orthonormalize, rows_of
+from cmitest._regression.basis import Basis
 from cmitest._regression.screening import Scaled, weigh_features, whiten
 
 

@@ -1,6 +1,7 @@
 """Subjects, sites and trials."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.dependent_rows import TREATMENTS, scattered_subjects, trials
@@ -81,3 +82,11 @@ def test_no_lag_crosses_a_group(interleaved, rng):
     expected = cmi_test(source[earlier], target[now], target[last], groups=groups[now], random_seed=0)
     result = transfer_entropy(source, target, lags=2, groups=groups, random_seed=0)
     assert (result, result.n_samples) == (expected, len(now))
+
+
+def test_groups_in_another_order_than_the_rows_are_refused(df):
+    groups = pd.Series(np.arange(len(df)) // 10).iloc[::-1]
+    with pytest.raises(InputError, match="different orders"):
+        cmi_test(df.x, df.y, groups=groups)
+    with pytest.raises(InputError, match="different orders"):
+        CMITest(groups=groups).test(df, "x", "y")

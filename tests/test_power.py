@@ -83,3 +83,21 @@ def test_a_binary_cause():
         return x, np.sin(2 * z) + 0.3 * b + effect * x, z
 
     assert rate(model, 50, 0.5) > 0.9
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.3])
+def test_a_curve_over_an_even_grid(noise, rng):
+    x = np.linspace(-1, 1, 400)
+    assert cmi_test(x, x**2 + noise * rng.normal(size=400), random_seed=0).pvalue < 1e-6
+
+
+def test_rows_sorted_by_a_strong_hidden_cause():
+    def model(n, coupling, rng):
+        return *(np.sort(rng.normal(size=n)) + 0.3 * rng.normal(size=(2, n))), None
+
+    assert rate(model, 40) >= 0.97 - error(0.97, 40)
+
+
+def test_two_categories_of_many_levels(rng):
+    x, other = rng.integers(200, size=(2, 2000))
+    assert cmi_test(x, np.where(rng.random(2000) < 0.3, x, other), categorical=["x", "y"], random_seed=0).pvalue < 1e-3

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import digamma
 
-from cmitest._regression.basis import centre_within, rows_of
+from cmitest._regression.algebra import centre_within, rows_of
 from cmitest._statistics import neighbours, tails
 from cmitest._statistics.features import Features
 from cmitest._statistics.products import FlippedProducts, PermutedProducts

@@ -37,7 +37,7 @@ def cmi_test(x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None, **options: 
     (True, 'curve or spread')
     """
     tester = CMITest(**options)
-    return answer(fields_of_arrays(x, y, z, tester.categorical), context_of(tester))
+    return answer(fields_of_arrays(x, y, z, tester.categorical), context_of(tester, x))
 
 
 def cmi(

@@ -46,4 +46,4 @@ def effect_size(
     True
     """
     tester = CMITest(**options)
-    return estimate_size(fields_of_arrays(x, y, z, tester.categorical), context_of(tester), confidence_level)
+    return estimate_size(fields_of_arrays(x, y, z, tester.categorical), context_of(tester, x), confidence_level)

@@ -198,16 +198,16 @@ def options_of(tester: CMITest) -> Options:
     )
 
 
-def context_of(tester: CMITest, table: Table | None = None) -> Context:
-    """The context for one call. With a table, `groups` may be a label in it."""
+def context_of(tester: CMITest, data: Any = None) -> Context:
+    """The context for one call on `data`, an array or a `Table`. In a table, `groups` may be a label."""
     # Only a fixed seed can ask the same thing twice.
     cache = tester._cache if isinstance(tester.random_seed, Integral) else Cache()
-    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, groups_of(tester, table))
+    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, groups_of(tester, data))
 
 
-def groups_of(tester: CMITest, table: Table | None = None) -> Field | None:
+def groups_of(tester: CMITest, data: Any = None) -> Field | None:
     if tester.groups is None:
         return None
     if tester.shuffle == "local":
         raise InputError("The paper's test takes rows as independent. Leave out shuffle='local', or groups.", "groups")
-    return read_groups(tester.groups, table)
+    return read_groups(tester.groups, data)

@@ -64,7 +64,7 @@ def transfer_entropy(
     tester = CMITest(**options)
     series = fields_of_arrays(source, target, conditions, tester.categorical, ("source", "target", "conditions"))
     n, depth = len(series.x[0].values), max(*steps, history)
-    context = context_of(tester)
+    context = context_of(tester, source)
     order, usable = _steps(context.groups, n, depth)
     if not len(usable):
         raise InputError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")

@@ -25,9 +25,7 @@ from cmitest._surrogates.local import local_shuffle
 
 FEWEST_GROUPS = 6  # with fewer, no pattern of signs is as rare as 0.05
 SHOWN = 1000  # residuals that a result keeps for its plot
-OVERLAPPED = range(
-    800, 30_000
-)  # speed only: rows for which the estimate runs beside the fit, and Ctrl-C can wait for it
+OVERLAPPED = range(800, 30_000)  # speed only: rows that repay an estimate beside the fit, which Ctrl-C waits for
 
 
 def measure(question: Question[Field], context: Context) -> float:

@@ -36,7 +36,7 @@ class Table:
             kind = f"{type(df).__module__.partition('.')[0]}.{type(df).__name__}".removeprefix("builtins.")
             remedy = "Call its collect()" if is_polars(df, "LazyFrame") else "Convert it; or for arrays, use cmi_test"
             raise InputError(f"Expected a pandas or Polars DataFrame, got {kind}. {remedy}.")
-        self._df, self._noun = df, noun
+        self.frame, self._noun = df, noun
         self._labels = df.columns if self._polars else df.columns.tolist()
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
@@ -111,7 +111,7 @@ class Table:
         if self._floats is not None:
             return self._floats[:, self._places[label]]
         plain = isinstance(label, str) and len(self._places) == len(self._labels)
-        return self._df[label] if plain else self._df.iloc[:, self._places[label]]  # the first is quicker
+        return self.frame[label] if plain else self.frame.iloc[:, self._places[label]]  # the first is quicker
 
 
 def fields_of_arrays(

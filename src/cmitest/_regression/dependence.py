@@ -42,16 +42,27 @@ class Serial:
 
     @staticmethod
     def shows_in(residuals: np.ndarray, n: int) -> bool:
-        return bool(_autocorrelations(residuals).max() > SERIAL / n**0.5)
+        return bool(autocorrelations(residuals).max() > SERIAL / n**0.5)
+
+    def prewhitened(self, features: np.ndarray, residuals: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Both less the autocorrelation that all residuals have, as by Cochrane and Orcutt. Features keep length 1."""
+        memory = np.float32(max(autocorrelations(residuals).min(), 0))
+        features, residuals = features.copy(), residuals.copy()
+        for values in features, residuals:
+            values[:, 1:n] -= memory * values[:, : n - 1]
+            values[:, 0] *= np.sqrt(1 - memory**2)
+        features /= np.sqrt(np.einsum("fn,fn->f", features, features))[:, None] + 1e-30
+        return features, residuals
 
     def design_effects(self, features: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         """As for clusters, by Bartlett's formula."""
-        shared = CHANCE_SHARE * _autocorrelations(features)[:, None] * _autocorrelations(residuals)
+        shared = CHANCE_SHARE * autocorrelations(features)[:, None] * autocorrelations(residuals)
         found: np.ndarray = (1 + shared) / (1 - shared)
         return found
 
 
-def _autocorrelations(values: np.ndarray) -> np.ndarray:
+def autocorrelations(values: np.ndarray) -> np.ndarray:
+    """At lag 1, of each centred row."""
     lagged = np.einsum("fn,fn->f", values[:, 1:], values[:, :-1]).astype(np.float64)
     found: np.ndarray = lagged / (np.einsum("fn,fn->f", values, values) + 1e-30)
     return found

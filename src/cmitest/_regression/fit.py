@@ -6,7 +6,8 @@ import numpy as np
 
 from cmitest._data.columns import Column
 from cmitest._data.sample import Sample
-from cmitest._regression.basis import CLEAR, EXACT, Basis, rows_of
+from cmitest._regression.algebra import rows_of
+from cmitest._regression.basis import CLEAR, EXACT, Basis
 from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.levels import all_levels, large_categories, missed_levels
 from cmitest._regression.location import EXPLAINED, INDICES, Location
@@ -26,7 +27,8 @@ class Residuals:
     location: np.ndarray  # the fitted values, in units of the noise
     spread: np.ndarray | None  # as a multiple of the usual; None if Z does not bear on it
     discrete: bool
-    explained: bool  # whether Z acts on the target
+    explained: bool  # whether Z acts on the target enough to matter
+    idle: bool  # whether Z shows no effect on it at all; `values` are then the target itself
 
 
 @dataclass(eq=False)
@@ -81,8 +83,8 @@ def _residuals(
         return None
     values, noise = basis.residuals[index, : basis.n], variance**0.5
     location, discrete = (target.values - values) / noise, target.is_discrete(noise)
-    if spread is None and basis.significance(1 - variance) < CLEAR:
+    if idle := bool(spread is None and basis.significance(1 - variance) < CLEAR):
         values = target.values  # the fit would only blur its fine structure
     elif not discrete:
         values = studentized(basis, index, spread)
-    return Residuals(target.column, values, location, spread, discrete, variance < 1 - EXPLAINED)
+    return Residuals(target.column, values, location, spread, discrete, variance < 1 - EXPLAINED, idle)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cmitest._regression.basis import EXACT, Basis, inner_products, rows_of
+from cmitest._regression.algebra import inner_products, rows_of
+from cmitest._regression.basis import EXACT, Basis
 from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.radial import add_radial
 from cmitest._regression.regressors import ORDERS, Regressors
@@ -13,15 +14,15 @@ from cmitest._regression.targets import Target
 INDICES = 4  # the targets, those that Z explains best, whose fitted values become regressors
 EXPLAINED = 0.08  # the share of a target's variance from which Z counts as acting on it
 BENDS = 5  # functions of such fitted values that are taken with no evidence
-ROWS_FOR_A_BEND = 40  # or groups; a series needs three times as many
+ROWS_FOR_A_BEND = 40  # or groups; a series needs ten times as many
 FIRST_TERMS, MOST_TERMS = 2.0, 8.0  # times the root of the rows: before the radial basis has its turn, and in all
 PLAIN_TERMS = 20  # a fit with more, beyond the linear ones, is rough
 BLIND = 1.0  # radial functions that are added for each term past those
 BETTER_SCALE = 0.1  # the gain in log likelihood, for each row, that moves a target to its other scale
 CLEARLY_BETTER = 0.2  # the same after a linear fit, which curves can mislead
 TO_RAW = -0.05  # and the gain that moves it back: sums are far easier to fit on the raw scale
-FAINT, STRONG = 3.0, 20.0  # products of a term's t values in X and in Y
-STEP_WEIGHT = 2.0
+FAINT, STRONG = 3.0, 20.0  # a term only just shows if the product of its t values in X and Y lies between
+STEP_WEIGHT = 2.0  # what a step adds to the roughness
 PLAIN_ROUGHNESS = 5.0  # a count well below this is what any converged fit has, and is mostly ignored
 TIGHT = 1e-6  # a residual variance at which the linear fit is taken out in float64
 ROUNDING = 1e-13  # and one that is the rounding of float32 data
@@ -67,7 +68,7 @@ class Location:
     def add_bends(self) -> None:
         """Widen the basis by functions of the fitted values, which any curve in X or Y has a share of."""
         basis, dependence = self.basis, self.selection.dependence
-        units = len(dependence.sizes) if isinstance(dependence, Clusters) else basis.n // (3 if dependence else 1)
+        units = len(dependence.sizes) if isinstance(dependence, Clusters) else basis.n // (10 if dependence else 1)
         bends = min(BENDS, units // ROWS_FOR_A_BEND)
         if bends and self.indices:
             basis.add(np.concatenate(self.selection.regressors.series.low[self.indices, 1 : 1 + bends]))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._regression.basis import least_squares, rows_of
+from cmitest._regression.algebra import least_squares, rows_of
 from cmitest._regression.screening import PENALTY
 from cmitest._regression.selection import MARGIN, Selection
 from cmitest._runtime.jit import inline, kernel

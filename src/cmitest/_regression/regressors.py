@@ -10,7 +10,7 @@ import numpy as np
 
 from cmitest._data.categories import MAX_INDICATORS, indicators
 from cmitest._data.columns import Column, ranks_from
-from cmitest._regression.basis import blend, dot, gram_schmidt
+from cmitest._regression.algebra import blend, dot, gram_schmidt
 from cmitest._runtime.arrays import aligned, padded
 from cmitest._runtime.jit import inline, kernel
 from cmitest._runtime.vector import LANES, Vector, load, store

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._regression.basis import EXACT, blend, dot
+from cmitest._regression.algebra import blend, dot
+from cmitest._regression.basis import EXACT
 from cmitest._regression.regressors import Series, next_chebyshev, series_at
 from cmitest._regression.terms import Candidates
 from cmitest._runtime.jit import as_index, inline, kernel

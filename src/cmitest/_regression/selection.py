@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from cmitest._regression.basis import EXACT, Basis, inner_products, least_squares
+from cmitest._regression.algebra import inner_products, least_squares
+from cmitest._regression.basis import EXACT, Basis
 from cmitest._regression.dependence import Clusters, Serial
 from cmitest._regression.regressors import ORDERS, Regressors
 from cmitest._regression.screening import (
@@ -91,10 +92,13 @@ class Selection:
     def weigh(self, first: int, last: int) -> np.ndarray:
         """Offer some of the basis's slots, and return the evidence for each."""
         basis = self.basis
-        block = basis.offer(first, last)
-        floors = self.dependence.design_effects(block, basis.residuals) if self.dependence else _NO_FLOORS
+        block, residuals, variances = basis.offer(first, last), basis.residuals, basis.variances
+        if isinstance(self.dependence, Serial):
+            block, residuals = self.dependence.prewhitened(block, residuals, basis.n)
+            variances = np.einsum("tn,tn->t", residuals, residuals).astype(np.float64) / basis.freedom
+        floors = self.dependence.design_effects(block, residuals) if self.dependence else _NO_FLOORS
         found = np.empty(len(block))
-        weigh_features(block, basis.residuals, basis.variances, self._whitener, floors, self._scratch, found)
+        weigh_features(block, residuals, variances, self._whitener, floors, self._scratch, found)
         return found
 
     def _round(self) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cmitest._regression.basis import CLEAR, Basis, orthonormalize, rows_of
+from cmitest._regression.algebra import orthonormalize, rows_of
+from cmitest._regression.basis import CLEAR, Basis
 from cmitest._regression.selection import Selection
 
 # Change answers. Set on the nulls of benchmarks/models.py.

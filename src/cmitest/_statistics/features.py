@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._data.columns import normal_quantiles, ranks_from
-from cmitest._regression.basis import centre_within, orthonormalize, project, rows_of
+from cmitest._regression.algebra import centre_within, orthonormalize, project, rows_of
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._statistics.score import CURVE, TREND, VARIES, Probe
 from cmitest._surrogates.strata import Strata

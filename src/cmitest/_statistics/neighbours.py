@@ -67,7 +67,9 @@ def positions(role: list[Residuals], ranks: dict[Residuals, np.ndarray], strata:
     """One rank for each row that stands for a role. Several columns are strung along the leaves of a k-d tree."""
     n, columns = len(strata.order), []
     for column, target in {target.column: target for target in role}.items():
-        if target.discrete:  # its residual would mostly show Z, so rank its values within each stratum
+        if target.discrete and all(other.idle for other in role if other.column is column):
+            columns.append(column.ranks)
+        elif target.discrete:  # its residual would mostly show Z, so rank its values within each stratum
             inner = ranks_from(order_within(strata.labels, column.ranks)) - strata.bounds[strata.labels]
             offsets = np.random.default_rng([seed, int.from_bytes(column.pattern[:8]), len(role)]).random(n)
             columns.append(ranks_from(((inner + offsets) / strata.sizes[strata.labels]).argsort()))

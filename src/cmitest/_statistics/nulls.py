@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._data.columns import ranks_from
-from cmitest._regression.basis import inner_products, orthonormalize, project, rows_of
-from cmitest._regression.dependence import Clusters
+from cmitest._regression.dependence import autocorrelations
 from cmitest._regression.fit import Fit
+from cmitest._statistics.contributions import LEAST_FREE, by_frequency, by_group
 from cmitest._statistics.features import make_features, residual_ranks
 from cmitest._statistics.neighbours import NeighbourCounts, cells_of, positions
 from cmitest._statistics.products import FlippedProducts, PermutedProducts
@@ -20,8 +20,7 @@ from cmitest._surrogates.strata import stratify
 # What a fit misses for each unit of roughness, in noise variances summed over the rows, is this times the fourth
 # root of the rows. Set on the real-covariate nulls of benchmarks/.
 MISSED = 0.33
-CHANCE_EXCESS = 16.0  # over the rows: twice the variance of a normal series' unevenness, which is mostly ignored
-LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction
+FEWEST_THINNED = 16  # rows of a series that the neighbour probes keep; with fewer they could find nothing
 
 
 class Probes(NamedTuple):
@@ -53,50 +52,30 @@ class Nulls:
 
     def series(self) -> Probes:
         """Flip the sign of each frequency: the cosine transform makes a series' values all but uncorrelated."""
-        from scipy.fft import dct  # slow to import, and only needed here
-
-        basis, n = self.fit.basis, self.n
-        x, y, (a, b), probes = make_features(self.fit, self.ranks, None)
-        f, g, span = (dct(block[:, :n], norm="ortho") for block in (x, y, basis.span))
-        leverage = np.einsum("fn,fn->n", span, span) + (len(basis.level_sizes) - 1) / n
-        contributions = f[a] * g[b]
-        # Frequencies are not independent where both sides are large at the same times.
-        excess = np.maximum(n * inner_products(x * x, y * y)[a, b] - 1, 0)
-        unevenness = 1 + excess**3 / (excess**2 + CHANCE_EXCESS / n)
+        n = self.n
+        memory = max(autocorrelations(np.array([self.x, self.y]) - (n - 1) / 2).min(), 0)
+        contributions, deflation, probes = by_frequency(
+            make_features(self.fit, self.ranks, None), self.fit.basis, memory
+        )
         products = FlippedProducts(contributions)
-        counts = NeighbourCounts(self.x, self.y)
-        trials = [Trial(SignFlips(self.seed), n, (products,)), Trial(Rotation(self.seed), n, (counts,))]
-        deflation = _deflation(contributions, leverage) / unevenness
+        # A rotation would part rows that are neighbours on both sides only by being near in time, so thin them out.
+        chosen = np.arange(0, n, max(min(round((1 + memory) / (1 - memory)), n // FEWEST_THINNED), 1))
+        counts = self._counts_among(chosen)
+        trials = [Trial(SignFlips(self.seed), n, (products,)), Trial(Rotation(self.seed), len(chosen), (counts,))]
         return Probes(trials, Scorer(probes + counts.probes, products.cumulants(), deflation, self.bias))
 
     def groups(self, groups: np.ndarray) -> Probes:
-        """Flip the sign of each group's sum, with rows weighted as under random effects."""
-        fit, clusters = self.fit, Clusters(groups)
-        x, y, (a, b), probes = make_features(fit, self.ranks, None)
-        shared = min(clusters.correlations(x[:1])[0], clusters.correlations(y[:1])[0])
-        f, g, span = (rows_of(clusters.whitened(block, shared)) for block in (x, y, fit.basis.span))
-        orthonormalize(span)
-        for block in f, g:
-            project(span, block)
-        contributions = clusters.sums(f[i] * g[j] for i, j in zip(a, b, strict=True))
+        """Flip the sign of each group's sum."""
+        contributions, deflation, probes = by_group(make_features(self.fit, self.ranks, None), self.fit.basis, groups)
         products = FlippedProducts(contributions)
-        leverage = (clusters.sums(span) ** 2).sum(axis=0) / clusters.sizes
-
-        chosen = np.empty(len(clusters.sizes), np.int64)  # one row of each group, so that they are independent
+        chosen = np.empty(contributions.shape[1], np.int64)  # one row of each group, so that they are independent
         chosen[groups[self.strata.order]] = self.strata.order
-        counts = NeighbourCounts(*(ranks_from(ranks[chosen].argsort()) for ranks in (self.x, self.y)))
+        counts = self._counts_among(chosen)
         trials = [
             Trial(SignFlips(self.seed), len(chosen), (products,)),
             Trial(StratifiedShuffle(np.array([0, len(chosen)]), ~self.seed), len(chosen), (counts,)),
         ]
-        return Probes(
-            trials, Scorer(probes + counts.probes, products.cumulants(), _deflation(contributions, leverage), self.bias)
-        )
+        return Probes(trials, Scorer(probes + counts.probes, products.cumulants(), deflation, self.bias))
 
-
-def _deflation(contributions: np.ndarray, leverage: np.ndarray) -> np.ndarray:
-    """The share of each lane's variance that is left in its contributions after the fit, as in HC2 errors."""
-    squares = contributions * contributions
-    restored = np.einsum("lu,u->l", squares, 1 / np.maximum(1 - leverage, LEAST_FREE).astype(squares.dtype))
-    share: np.ndarray = squares.sum(axis=1) / (restored + 1e-30)
-    return share
+    def _counts_among(self, rows: np.ndarray) -> NeighbourCounts:
+        return NeighbourCounts(*(ranks_from(ranks[rows].argsort()) for ranks in (self.x, self.y)))

@@ -60,7 +60,9 @@ class Scorer:
         surprises, scores = np.empty((len(t), len(self.probes))), np.empty(len(t))
         _score(standard, t, (self._jump, self._skew, self._freedom, self._weights), self._ends, surprises, scores)
         if first:
-            self._observed, self.trend = surprises[0], float(standard[0, 0])
+            self._observed = surprises[0]
+            lanes = [end for end, probe in zip(self._ends[:-1], self.probes, strict=False) if probe.kind == TREND]
+            self.trend = float(max(standard[0, lanes], key=abs))
         return scores
 
     def evidence(self) -> dict[str, float]:

@@ -4,12 +4,12 @@ import numpy as np
 
 from cmitest._data.columns import Column
 from cmitest._regression.fit import Fit, Residuals
-from cmitest._runtime.jit import kernel
+from cmitest._runtime.jit import inline, kernel
 
 # Change answers. Set on the series and the sorted tables of benchmarks/dependent_rows.py.
 WEAKER, STRONGER = 2.0, 3.0  # standard errors of fading that the two sides must show
 FEWEST_ROWS = 24
-LARGEST = 2.5  # standard deviations at which values are cut, so that no outlier decides
+LARGEST = 1.5  # standard deviations at which values level off, so that no outlier decides
 SMOOTH = 0.1  # a step this much smaller than the change over the longer lags is a series, whatever its shape
 SHORT_LAG = 2  # beside a sorted, evenly spaced column, longer lags would take a curve in it for a series
 MAX_TARGETS = 8
@@ -50,7 +50,7 @@ def is_series(fit: Fit) -> bool:
 
 def fading(values: np.ndarray, lag: int) -> float:
     """By how many standard errors next rows are more alike than rows `lag` or more apart, in value or in size."""
-    return float(_fading(values.astype(np.float32), lag, np.empty(len(values) + 1)))
+    return float(_fading(values.astype(np.float32), lag, np.empty((2, len(values) + 1))))
 
 
 def _is_sorted(column: Column) -> bool:
@@ -71,23 +71,32 @@ def _within(values: np.ndarray, levels: np.ndarray | None) -> np.ndarray:
 def _fading(values: np.ndarray, lag: int, running: np.ndarray) -> float:
     """With g(l) the mean squared change over l rows, compare g(1) with g(lag..2 lag) less what a trend adds to it."""
     n, best = len(values), 0.0
+    sums, squares = running[0], running[1]
     for sizes in range(2):
         mean = square = 0.0
         for row in range(n):
             values[row] = abs(values[row]) if sizes else values[row]
-            mean, square = mean + values[row] / n, square + values[row] ** 2 / n
-        scale = 1 / np.sqrt(max(square - mean * mean, 0) + 1e-6 * square + 1e-30)
-        running[0] = 0
+            mean, square = mean + values[row], square + values[row] ** 2
+        mean, scale = mean / n, 1 / np.sqrt(max(square / n - (mean / n) ** 2, 1e-6 * square / n) + 1e-30)
+        sums[0] = squares[0] = 0
         for row in range(n):
-            values[row] = min(max((values[row] - mean) * scale, -LARGEST), LARGEST)
-            running[row + 1] = running[row] + values[row]
-        step = near = far = 0.0  # the halves of g, less the variance
+            value = (values[row] - mean) * scale
+            values[row] = value / np.sqrt(1 + (value / LARGEST) ** 2)
+            sums[row + 1], squares[row + 1] = sums[row] + values[row], squares[row] + values[row] ** 2
+        step = near = far = 0.0
         for row in range(n - 4 * lag):
-            value = values[row]
-            step += (value - values[row + 1]) ** 2 / 2
-            near += value * (value - (running[row + 2 * lag] - running[row + lag]) / lag)
-            far += value * (value - (running[row + 4 * lag] - running[row + 2 * lag]) / (2 * lag))
+            step += (values[row] - values[row + 1]) ** 2
+            near += _mean_square(values[row], running, row + lag, row + 2 * lag)
+            far += _mean_square(values[row], running, row + 2 * lag, row + 4 * lag)
+        # A straight trend's share grows as the lag squared, and a bent one's a little more slowly.
+        level = near - min(max(far - near, 0) / (3 if lag == SHORT_LAG else 2), max(near - step, 0))
         rows = np.sqrt(n - 4 * lag)
-        level = near - min(max(far - near, 0) / 3, max(near - step, 0))  # a trend's share grows as the lag squared
         best = max(best, rows * abs(level - step) / (level + 1e-9), rows if step < SMOOTH * near else 0)
     return best
+
+
+@inline
+def _mean_square(value: float, running: np.ndarray, first: int, last: int) -> float:
+    """Of the differences between a value and those of some rows, from their running sums and sums of squares."""
+    sums, squares = running[0, last] - running[0, first], running[1, last] - running[1, first]
+    return value * value + (squares - 2 * value * sums) / (last - first)
