@@ -86,3 +86,8 @@ def test_level_holds_with_other_options(options):
 def test_level_holds_with_a_binary_cause():
     model = models.model(1, lambda z, e: z[:, 0] + e > 0, lambda z, e: np.sin(2 * z[:, 0]) + 0.3 * e)
     assert rate(model, 200) <= 0.05 + error(0.05, 200)
+
+
+@pytest.mark.parametrize(("name", "n"), [("50_idle_levels", 100), ("almost_exact", 20), ("idle_categories", 40)])
+def test_few_rows_for_the_terms(name, n):
+    assert rate(models.CONFOUNDED[name], 100, n=n) <= 0.08 + error(0.08, 100)

@@ -49,9 +49,9 @@ class Basis:
         found: np.ndarray = np.einsum("fn,fn->n", fitted, fitted) + self.leverage_of_levels
         return found
 
-    def significance(self, gains: np.ndarray | float) -> np.ndarray | float:
-        """A fall in the residual variance by these shares, in standard deviations of what chance gives."""
-        return gains * self.freedom / (2 * (self.n - self.freedom)) ** 0.5
+    def significance(self, left: np.ndarray | float) -> np.ndarray | float:
+        """The F statistic, in standard deviations above 1, of a fit that leaves these shares of the variance."""
+        return (1 / left - 1) * (self.n * self.freedom / (2 * (self.n - self.freedom))) ** 0.5
 
     def restart(self, targets: np.ndarray) -> None:
         """Take other targets."""

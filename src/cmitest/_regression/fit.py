@@ -83,8 +83,9 @@ def _residuals(
         return None
     values, noise = basis.residuals[index, : basis.n], variance**0.5
     location, discrete = (target.values - values) / noise, target.is_discrete(noise)
-    if idle := bool(spread is None and basis.significance(1 - variance) < CLEAR):
+    explained = variance < 1 - EXPLAINED
+    if idle := bool(spread is None and not explained and basis.significance(variance) < CLEAR):
         values = target.values  # the fit would only blur its fine structure
     elif not discrete:
         values = studentized(basis, index, spread)
-    return Residuals(target.column, values, location, spread, discrete, variance < 1 - EXPLAINED, idle)
+    return Residuals(target.column, values, location, spread, discrete, explained, idle)

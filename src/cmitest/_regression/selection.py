@@ -138,6 +138,8 @@ class Selection:
             run = divmod(place, candidates.gain.shape[1])
             if (gain := float(gains[place])) > share * (entry := self._entry(*run)):
                 proposals.append((gain - entry, partial(self._try_run, *run)))
+                if gain == gains[promising].max():  # a step may do its work in one term
+                    self._stepped.setdefault(run[0])
         return proposals
 
     def _try_run(self, parent: int, regressor: int, bar: float) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmitest._regression.algebra import orthonormalize, rows_of
-from cmitest._regression.basis import CLEAR, Basis
+from cmitest._regression.basis import CLEAR, EXACT, Basis
 from cmitest._regression.selection import Selection
 
 # Change answers. Set on the nulls of benchmarks/models.py.
@@ -42,7 +42,7 @@ def fit_spreads(location: Selection, indices: list[int], limit: int) -> tuple[li
         return [None] * len(roots), selection.relevance
     rescore()
     logs = rescore()
-    found = np.asarray(basis.significance(1 - basis.variances / working[:, :n].var(axis=1)))
+    found = np.asarray(basis.significance((basis.variances + EXACT) / (working[:, :n].var(axis=1) + EXACT)))
     shown = found > (SHARED if np.count_nonzero(found > SHARED) > 1 else CLEAR)
     return [np.exp(2 * log) if kept else None for log, kept in zip(logs, shown, strict=True)], selection.relevance
 
