@@ -1,1 +1,1 @@
-"""The guide: what "near in Z" means, learned by regressing X and Y on Z."""
+"""The regression of X and Y on Z, whose residuals the default test probes."""
