@@ -15,11 +15,11 @@ def causal_learn(question, method):
 
 
 TESTS = {
-    "cmitest": (lambda question: race(ours(question))[0], SIZES),
-    "cmitest, k = 10": (lambda question: race(ours(question, k=10))[0], SIZES),
-    "tigramite CMIknn": (lambda question: tigramite_seconds(question, 0.2), SIZES),
+    "cmitest": (lambda question: race(ours(question))[0], [*SIZES, 30_000]),
+    'cmitest, shuffle="local"': (lambda question: race(ours(question, shuffle="local"))[0], SIZES),
+    "tigramite CMIknn": (lambda question: tigramite_seconds(question, 0.2, budget=0.5), SIZES),
     "causal-learn KCI": (lambda question: causal_learn(question, "kci"), SIZES[:3]),
-    "causal-learn RCIT (approximate)": (lambda question: causal_learn(question, "rcit"), SIZES),
+    "causal-learn RCIT (approximate)": (lambda question: causal_learn(question, "rcit"), [*SIZES, 30_000]),
 }
 
 if __name__ == "__main__":

@@ -201,10 +201,8 @@ def large():
 
     def row(n, k):
         seconds, memory = _child(code.format(n, k))
-        if k > 1:
-            return n, k, seconds, memory, ""
-        shuffles, scale = (100, 1) if n < 100_000 else (63, 101 / 64)  # one tile of surrogates, scaled
-        return n, k, seconds, memory, scale * once(ours(table(n, 3), shuffle="local", n_shuffle=shuffles)) / seconds
+        ratio = once(ours(table(n, 3), shuffle="local")) / seconds if n < 100_000 else ""  # beyond, it takes minutes
+        return n, k, seconds, memory, ratio
 
     shapes = (40_000, 0.2), (200_000, 0.2), (100_000, 20), (1_000_000, 20)
     ours(table(33_000, 3), k=5, shuffle="local")()

@@ -64,7 +64,7 @@ def _size_text(size: EffectSize) -> str:
 
 
 def _findings(result: CMIResult, x: str, y: str, z: str, alpha: float) -> list[str]:
-    """The kinds of dependence that pass the level after Bonferroni's correction, plainest first; or the strongest."""
+    """The kinds of dependence that pass the level after Bonferroni's correction, strongest first; or the strongest."""
     if not result.evidence:
         return []
     words = {kind: phrase.format(z=z) for kind, (_, phrase) in KINDS.items()}
@@ -74,5 +74,6 @@ def _findings(result: CMIResult, x: str, y: str, z: str, alpha: float) -> list[s
         words["trend"] = "a shift in means or proportions"
     kinds = sorted(result.evidence, key=result.evidence.__getitem__)
     # The neighbour probes answer to every kind, so beside another they tell nothing new.
-    found = [kind for kind in result.evidence if kind != "any form" and result.evidence[kind] <= alpha / len(KINDS)]
+    found = [kind for kind in kinds if kind != "any form" and result.evidence[kind] <= alpha / len(KINDS)]
+    found.sort(key=lambda kind: kind != "trend")  # a strong trend shows in the curves too, so it leads
     return [f"The evidence is of {', and of '.join(words[kind] for kind in found or kinds[:1])}."]
