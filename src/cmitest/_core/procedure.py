@@ -10,7 +10,7 @@ from cmitest._core.pvalue import monte_carlo_pvalue
 from cmitest._core.result import CMIResult, Finding
 from cmitest._core.surrogates import evaluate
 from cmitest._data.fields import Field
-from cmitest._data.sample import Sample, make_sample, precedence
+from cmitest._data.sample import Sample, make_sample
 from cmitest._data.table import Question, check_size_of_x
 from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._runtime.errors import InputError
@@ -98,9 +98,7 @@ def _find(sample: Sample, context: Context, either_way: bool, bar: Progress) -> 
     options, local = context.options, context.options.shuffle == "local"
     if not sample.x or not sample.y:
         return _untestable(f"{'Y' if sample.x else 'X'} is constant", context)
-    ordered = sample
-    if either_way or not local:
-        ordered = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
+    ordered = sample.canonical() if either_way or not local else sample
     test = _paper_test if local else _probe
     found = context.cache.get((options, ordered.key), lambda: test(ordered, context, bar), _bytes(context))
     return found if ordered is sample else found.swapped()

@@ -9,7 +9,7 @@ import numpy as np
 from cmitest._core.context import Context
 from cmitest._core.procedure import choose_null, prepare, regress
 from cmitest._data.fields import Field
-from cmitest._data.sample import MIN_ROWS, Sample, precedence
+from cmitest._data.sample import MIN_ROWS, Sample
 from cmitest._data.table import Question
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
@@ -78,7 +78,7 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
     sample, level = prepare(question, context), float(confidence_level)
     if not sample.x or not sample.y:
         return _unknown(f"{'Y' if sample.x else 'X'} is constant", sample, level)
-    ordered = min(sample, sample.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
+    ordered = sample.canonical()
     with Progress(100, "steps", context.progress) as bar:
         fit = regress(ordered, context)
         if fit.basis.freedom < 1:

@@ -46,6 +46,10 @@ class Sample:
         """With X and Y exchanged."""
         return Sample(self.y, self.x, self.z, self.rows, self.groups)
 
+    def canonical(self) -> "Sample":
+        """Itself or its mirror image, as the values decide, so that it does not matter which side was given as X."""
+        return min(self, self.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
+
 
 def _complete_rows(fields: tuple[Field, ...], nan_policy: str) -> np.ndarray:
     """The positions of the rows in which no used value is missing."""
