@@ -21,14 +21,12 @@ class Target:
     values: np.ndarray  # at mean 0 and variance 1
     other: np.ndarray | None = None  # the same on the other scale, raw or normal scores
     stretch: float = 0.0  # the mean log slope of `other` against `values`
-
-    @property
-    def raw(self) -> bool:
-        return self.values is self.column.scales.values
+    raw: bool = False  # whether `other` holds the normal scores
 
     def switch(self) -> None:
         assert self.other is not None
         self.values, self.other, self.stretch = self.other, self.values, -self.stretch
+        self.raw = not self.raw
 
     def is_discrete(self, noise: float) -> bool:
         """Whether ties are so coarse that the residuals would mostly show Z."""
@@ -52,5 +50,5 @@ def _targets(column: Column, ranked: bool) -> list[Target]:
     if ranked:
         return [Target(column, column.scales.normal_scores)]
     if column.scales.normality > RAW_FIRST:
-        return [Target(column, column.scales.values, column.scales.normal_scores, column.scales.stretch)]
+        return [Target(column, column.scales.values, column.scales.normal_scores, column.scales.stretch, raw=True)]
     return [Target(column, column.scales.normal_scores, column.scales.values, -column.scales.stretch)]
