@@ -63,8 +63,7 @@ def markov_blanket(
     tester = CMITest(**options)
     table = Table(df, tester.categorical)
     context = context_of(tester, table)
-    grouping = [tester.groups] if isinstance(tester.groups, Hashable) else []
-    candidates = [label for label in df.columns if label not in grouping]
+    candidates = [label for label in df.columns if label not in context.design.labels]
     found, notes = find_blanket(table, target, candidates, alpha, context)
     for note in notes:
         warnings.warn(note, stacklevel=2)

@@ -13,8 +13,7 @@ from cmitest._core.context import Context
 from cmitest._core.options import Options, definite_seed
 from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
-from cmitest._data.fields import Field
-from cmitest._data.groups import read_groups
+from cmitest._data.design import Design, read_design
 from cmitest._data.table import Table
 from cmitest._runtime.cache import Cache
 from cmitest._runtime.errors import InputError
@@ -33,6 +32,8 @@ class Keywords(TypedDict, total=False):
     shuffle: str
     categorical: Any
     groups: Any
+    time: Any
+    counts: Any
     nan_policy: str
     stop_after: int | None
     progress: bool | None
@@ -65,6 +66,11 @@ class CMITest:
         Columns whose numbers are codes of categories. Text, bool and categorical dtypes need no naming.
     groups
         Subjects, sites or trials whose rows depend on each other: a column's label, or an array of labels.
+    time
+        The rows are a series in this order, however they are sorted: a label or an array, as for `groups`.
+        With `groups` they are a panel.
+    counts
+        How many observations each row stands for, in a table of frequencies: a label or an array.
     nan_policy
         "raise", or "omit" to drop the rows in which a used value is missing.
     stop_after
@@ -99,6 +105,8 @@ class CMITest:
         shuffle: str = "auto",
         categorical: Any = None,
         groups: Any = None,
+        time: Any = None,
+        counts: Any = None,
         nan_policy: str = "raise",
         stop_after: int | None = None,
         progress: bool | None = None,
@@ -112,6 +120,8 @@ class CMITest:
         self.shuffle = shuffle
         self.categorical = categorical
         self.groups = groups
+        self.time = time
+        self.counts = counts
         self.nan_policy = nan_policy
         self.stop_after = stop_after
         self.progress = progress
@@ -199,15 +209,15 @@ def options_of(tester: CMITest) -> Options:
 
 
 def context_of(tester: CMITest, data: Any = None) -> Context:
-    """The context for one call on `data`, an array or a `Table`. In a table, `groups` may be a label."""
+    """The context for one call on `data`, an array or a `Table`. In a table, `groups`, `time` and `counts` may be labels."""
     # Only a fixed seed can ask the same thing twice.
     cache = tester._cache if isinstance(tester.random_seed, Integral) else Cache()
-    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, groups_of(tester, data))
+    return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, design_of(tester, data))
 
 
-def groups_of(tester: CMITest, data: Any = None) -> Field | None:
-    if tester.groups is None:
-        return None
-    if tester.shuffle == "local":
+def design_of(tester: CMITest, data: Any = None) -> Design:
+    if tester.time is not None and tester.shuffle in ("guided", "local"):
+        raise InputError(f"shuffle={tester.shuffle!r} takes rows as independent. Leave it out, or time.", "time")
+    if tester.groups is not None and tester.shuffle == "local":
         raise InputError("The paper's test takes rows as independent. Leave out shuffle='local', or groups.", "groups")
-    return read_groups(tester.groups, data)
+    return read_design(data, tester.groups, tester.time, tester.counts)

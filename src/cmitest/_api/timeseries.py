@@ -12,8 +12,8 @@ from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._core.options import check_count
 from cmitest._core.procedure import answer
 from cmitest._core.result import CMIResult
+from cmitest._data.design import Design
 from cmitest._data.fields import Field
-from cmitest._data.groups import check_groups
 from cmitest._data.table import Question, check_widths, fields_of_arrays
 from cmitest._runtime.errors import InputError
 
@@ -43,7 +43,7 @@ def transfer_entropy(
     **options
         `CMITest`'s options. `shuffle` defaults to "blocks", and `categorical` names "source",
         "target", "conditions" or a column such as "conditions[1]". `groups` labels separate
-        recordings, such as trials: each one's rows must be in order of time, and no lag crosses two.
+        recordings, such as trials: no lag crosses two. Without `time`, rows are taken in their own order.
 
     Returns
     -------
@@ -65,7 +65,7 @@ def transfer_entropy(
     series = fields_of_arrays(source, target, conditions, tester.categorical, ("source", "target", "conditions"))
     n, depth = len(series.x[0].values), max(*steps, history)
     context = context_of(tester, source)
-    order, usable = _steps(context.groups, n, depth)
+    order, usable = _steps(context.design, n, depth)
     if not len(usable):
         raise InputError(f"Looking {depth} steps back leaves nothing of {n} rows. Lower the lags or the history.")
     check_widths(len(series.x) * len(steps), len(series.y), len(series.y) * history + len(series.z) * depth)
@@ -74,18 +74,21 @@ def transfer_entropy(
         return tuple(field.rows(order[usable - lag]) for lag in back for field in fields)
 
     given = past(series.y, range(1, history + 1)) + past(series.z, range(1, depth + 1))
-    groups = context.groups and context.groups.rows(order[usable])
-    return answer(Question(past(series.x, steps), past(series.y, [0]), given), replace(context, groups=groups))
+    design = context.design.rows(order[usable])
+    return answer(Question(past(series.x, steps), past(series.y, [0]), given), replace(context, design=design))
 
 
-def _steps(groups: Field | None, n: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
+def _steps(design: Design, n: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows group by group, and the places in that order that have `depth` earlier steps in their group."""
+    design.check_length(n)
+    if design.counts is not None:
+        raise InputError("A series has one row for each time step. Leave out counts.", "counts")
+    order, groups = design.arrange(np.arange(n)), design.groups
     if groups is None:
-        return np.arange(n), np.arange(depth, n)
-    check_groups(groups, n)
+        return order, np.arange(depth, n)
     if groups.missing is not None:
         raise InputError("groups has missing values. Give every step the label of its recording.", "groups")
     labels = pd.factorize(groups.values)[0]  # by first appearance, so that their names are moot
-    order = labels.argsort(kind="stable")
+    order = order[labels[order].argsort(kind="stable")]
     labels = labels[order]
     return order, depth + np.flatnonzero(labels[depth:] == labels[: max(n - depth, 0)])

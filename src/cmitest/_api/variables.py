@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable
 
 from cmitest._core.context import Context
 from cmitest._data.fields import Field
-from cmitest._data.groups import check_groups
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
 
@@ -20,6 +19,6 @@ def read_variables(table: Table, labels: Iterable[Hashable], context: Context) -
             "Fill them, or set nan_policy='omit' to use the rows that are complete for each test.",
             "nan_policy",
         )
-    if context.groups is not None and fields:
-        check_groups(context.groups, len(next(iter(fields.values())).values))
+    if fields:
+        context.design.check_length(len(next(iter(fields.values())).values))
     return fields

@@ -66,7 +66,7 @@ def prepare(question: Question[Field], context: Context) -> Sample:
     options = context.options
     return make_sample(
         question,
-        context.groups,
+        context.design,
         context.cache,
         standardize=options.transform == "standardize",
         seed=options.seed,

@@ -103,7 +103,7 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
 
 def _restricted(question: Question[Field], context: Context, rows: np.ndarray) -> tuple[Question[Field], Context]:
     roles = (tuple(field.rows(rows) for field in role) for role in question)
-    return Question(*roles), replace(context, groups=context.groups and context.groups.rows(rows))
+    return Question(*roles), replace(context, design=context.design.rows(rows))
 
 
 def _unknown(cause: str, sample: Sample, level: float) -> EffectSize:

@@ -9,8 +9,8 @@ import pandas as pd
 from cmitest._data.categories import choose_separate, in_order_of, separated, strata, within_strata
 from cmitest._data.columns import Column, make_column
 from cmitest._data.copies import originals
+from cmitest._data.design import Design
 from cmitest._data.fields import Field, digest
-from cmitest._data.groups import check_groups
 from cmitest._data.table import Question
 from cmitest._runtime.cache import Cache
 from cmitest._runtime.errors import InputError
@@ -74,7 +74,7 @@ def _complete_rows(fields: tuple[Field, ...], nan_policy: str) -> np.ndarray:
 
 def make_sample(
     question: Question[Field],
-    groups: Field | None,
+    design: Design,
     cache: Cache,
     *,
     standardize: bool,
@@ -83,9 +83,8 @@ def make_sample(
     keep_copies: bool,
 ) -> Sample:
     """Transform the complete rows. Within groups a copy does no harm, so it is kept there."""
-    fields = question.x + question.y + question.z
-    if groups is not None:
-        check_groups(groups, len(fields[0].values))
+    fields, groups = question.x + question.y + question.z, design.groups
+    design.check_length(len(fields[0].values))
     rows = _complete_rows(fields if groups is None else (*fields, groups), nan_policy)
     x, y, z = _columns(question, rows, cache, standardize, seed)
     if not keep_copies and groups is None and (kept := originals(x, y, z)) is not None:

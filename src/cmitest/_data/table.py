@@ -60,10 +60,10 @@ class Table:
     def fields(self, question: Question[Hashable]) -> Question[Field]:
         return Question(*(tuple(map(self._field, labels)) for labels in question))
 
-    def category(self, label: Hashable, role: str) -> Field:
-        """One column, whose values are only names."""
+    def column(self, label: Hashable, role: str, categorical: bool) -> Field:
+        """One column that describes the rows, and is no part of a question."""
         self.known([label], role)
-        return read_field(label, self._column(label), True)
+        return read_field(label, self._column(label), categorical)
 
     def labels(self, given: Any) -> tuple[Hashable, ...]:
         """A set, a list or one label, as a tuple without repeats."""

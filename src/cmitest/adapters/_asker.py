@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cmitest._api import Field, Question, Table
-from cmitest._api.tester import CMITest, groups_of, options_of
+from cmitest._api.tester import CMITest, design_of, options_of
 from cmitest._core import Cache, InputError, find_workers
 from cmitest._core.context import Context
 from cmitest._core.options import STOP_AFTER, shuffles_for
@@ -13,7 +13,7 @@ from cmitest._core.procedure import decide
 
 
 class Asker:
-    """Asks a host's questions with one seed and one cache. With a table, `groups` may be a label in it.
+    """Asks a host's questions with one seed and one cache. With a table, `groups` and its like may be labels.
 
     A level bears only on the paper's test, whose p-values have a floor.
     """
@@ -24,7 +24,7 @@ class Asker:
             raise InputError(f"The argument {unknown[0]!r} is not supported. The options are {', '.join(known)}.")
         self.tester = CMITest(**{"stop_after": STOP_AFTER, **options})
         self.options = options_of(self.tester)
-        self.groups = groups_of(self.tester, table)
+        self.design = design_of(self.tester, table)
         self._cache = Cache()
         self._shuffles_chosen = "n_shuffle" in options
 
@@ -37,7 +37,7 @@ class Asker:
         options = self.options
         if level is not None and options.shuffle == "local" and not self._shuffles_chosen:
             options = replace(options, n_shuffle=max(options.n_shuffle, shuffles_for(level)))
-        return Context(options, self._cache, find_workers(self.tester.n_jobs), self.tester.progress, self.groups)
+        return Context(options, self._cache, find_workers(self.tester.n_jobs), self.tester.progress, self.design)
 
     def check_level(self, level: float | None) -> None:
         """Refuse a level at which nothing could be rejected."""

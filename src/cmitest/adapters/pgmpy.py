@@ -105,8 +105,9 @@ class CITest:
     def _ask(self, x: Any, y: Any, z: Any, level: float | None, data: pd.DataFrame | None = None) -> float:
         asker = self._asker
         asker.check_level(level)
-        if data is not None and asker.groups is not None and not data.index.equals(self.data.index):
-            raise InputError("groups labels the rows of another frame. Give the search the test's own rows.", "groups")
+        if data is not None and asker.design.fields and not data.index.equals(self.data.index):
+            option = next(iter(asker.design.fields))
+            raise InputError(f"{option} labels the rows of another frame. Give the search the test's own rows.", option)
         table = Table(self.data if data is None else data, asker.tester.categorical)
         question = table.fields(table.question([x], [y], list(z)))
         asked = self._last[threading.get_ident()] = _Asked(question, level, asker.pvalue(question, level))
