@@ -103,13 +103,20 @@ def test_dag(run, frame):
     assert run("--dag graph.txt --json", "x -> y") == "[]\n"
 
 
+def test_a_graph_file_may_say_what_is_unobserved(run):
+    expected = run("--dag graph.txt --unobserved h --csv", "h -> x -> w\nh -> y")
+    assert pd.read_csv(io.StringIO(expected))[["x", "y", "z"]].to_numpy().tolist() == [["w", "y", "x"]]
+    assert run("--dag graph.txt --csv", "dag { h [latent] h -> X -> w; h -> y }") == expected
+    assert run("--dag graph.txt --csv --unobserved H --plot plot.png", "dag { x -> w; x <-> y; h -> w }") == expected
+
+
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
         ("x -> y\ny -> x", "cycle: 'x' -> 'y' -> 'x'"),
         ("x -> y\nY -> X", "cycle"),
         ("x -> y\nh -> x", "--unobserved"),
-        ("x -> y\nx <-> z", "Line 2"),
+        ("x -> y\nx => z", "Line 2 of the graph is not understood: 'x => z'"),
         ("x -- y", "Line 1"),
         ("x ->", "Line 1"),
         ("# nothing", "fewer than 2 nodes"),

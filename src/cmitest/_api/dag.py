@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from cmitest._api.claims import implied_claims, read_dag
+from cmitest._api.claims import by_text, implied_claims, read_dag
 from cmitest._api.many import answer_table
 from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._api.variables import read_variables
@@ -28,11 +28,12 @@ def check_dag(df: pd.DataFrame, graph: Any, *, unobserved: Any = None, **options
     df
         A pandas or Polars frame. Columns that are not in the graph are ignored.
     graph
-        `(parent, child)` pairs of column labels, or a networkx `DiGraph`, which can also hold nodes
-        without edges. At most 200 nodes.
+        `(parent, child)` pairs of column labels; a networkx `DiGraph`, or an object whose `to_networkx()` gives
+        one; or text: dagitty's, DOT, Tetrad's, a CSV of edges, or lines of `a -> b`. At most 200 nodes.
+        An equivalence class is checked through one of its graphs, since all imply the same.
     unobserved
-        Nodes that were not measured. Other nodes take their place in Z, and a pair that none can
-        separate makes no claim.
+        Nodes that were not measured, beside any that the graph marks as latent. Other nodes take their place
+        in Z, and a pair that none can separate makes no claim.
     **options
         `CMITest`'s options.
 
@@ -53,8 +54,9 @@ def check_dag(df: pd.DataFrame, graph: Any, *, unobserved: Any = None, **options
           x     y     z
     0  (a,)  (c,)  (b,)
     """
-    tester, dag = CMITest(**options), read_dag(graph)
+    tester = CMITest(**options)
     table = Table(df, tester.categorical)
+    dag = read_dag(graph, df.columns)
     return answer_claims(table, claims_about(table, dag, unobserved), context_of(tester, table))
 
 
@@ -72,9 +74,11 @@ def claims_about(table: Table, dag: "DiGraph", unobserved: Any) -> list[Question
 
 
 def hidden_nodes(dag: "DiGraph", unobserved: Any) -> set[Hashable]:
-    """One node, several or None, as a set."""
+    """Those that the graph marks as latent, and `unobserved`: one node, several or None."""
     nodes = Table(pd.DataFrame(columns=pd.Index(list(dag), tupleize_cols=False)), noun="graph")
-    return set(nodes.known(unobserved, "unobserved"))
+    spelled = by_text(dag)
+    named = [node if node in dag else spelled.get(str(node), node) for node in nodes.labels(unobserved)]
+    return {*nodes.known(named, "unobserved"), *(node for node, latent in dag.nodes(data="latent") if latent)}
 
 
 def answer_claims(

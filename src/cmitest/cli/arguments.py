@@ -39,7 +39,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("-z", **columns, help="the columns to condition on")
     add("--pairs", "--all-pairs", nargs="*", metavar="COL", help="test every pair of these columns, or of all")
     add("--given-rest", action="store_true", help="with --pairs, condition each pair on the other columns too")
-    add("--dag", type=Path, metavar="FILE", help="check a graph, given as lines of 'a -> b'")
+    add("--dag", type=Path, metavar="FILE", help="check a graph: dagitty, DOT, Tetrad, a CSV of edges, or 'a -> b'")
     add("--unobserved", **columns, help="with --dag, the nodes that were not measured")
     add("--blanket", metavar="COL", help="find the columns given which this one is independent of the rest")
     add("--among", **columns, help="with --blanket, the candidates (all other columns)")

@@ -62,7 +62,7 @@ def ask_dag(args: Namespace) -> None:
     import networkx as nx
 
     drawn = read_graph(args.dag)
-    hidden = hidden_nodes(drawn, match_names(drawn, args.unobserved))
+    hidden = hidden_nodes(drawn, match_names(map(str, drawn), args.unobserved))
     observed = [node for node in drawn if node not in hidden]
     frame, table = _read(args, observed)
     dag = read_dag(nx.relabel_nodes(drawn, dict(zip(observed, match_names(frame.columns, observed), strict=True))))
