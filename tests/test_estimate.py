@@ -7,17 +7,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cmitest._knn.radii import locate
-from cmitest._knn.ranks import boxes_pay, orders_of
+from cmitest._knn.boxes import boxes_pay
+from cmitest._knn.prefixes import JOINT
+from cmitest._knn.radii import guess
 from cmitest._knn.single import estimate
-from cmitest._knn.space import space_of
+from cmitest._knn.space import space_of, tree_order
+from cmitest._knn.walk import walk
 from tests import naive
 
 SHAPES = ["independent", "linked", "equal", "mirrored", "clusters"]
+KINDS = ["int16", "int32", "levels", "repeats", "spaced", "floats", "clumps", "grid"]
 EDGES = [2, 3, 63, 64, 65, 127, 128, 129, 255, 256, 257, 510, 511, 512]
 
 
-def ranks(shape, widths, n, rng, dtype=np.int16):
+def points(shape, kind, widths, n, rng):
     """X, Y and Z. Clusters leave long runs of radii that all hold the same rows, which defeats the guesses."""
     width = sum(widths)
     noise, common = rng.normal(size=(width, n)), rng.normal(size=n)
@@ -28,12 +31,19 @@ def ranks(shape, widths, n, rng, dtype=np.int16):
         "mirrored": rng.choice([-1, 1], (width, 1)) * common,
         "clusters": rng.random((width, 5)).argsort()[:, np.arange(n) % 5] + 0.01 * noise,
     }[shape]
-    return np.split(values.argsort().argsort().astype(dtype), np.cumsum(widths)[:2])
+    ranks = values.argsort().argsort().astype(np.int32 if kind == "int32" or n > 32_000 else np.int16)
+    if kind == "levels":  # X is a separated category
+        ranks[: widths[0]] = (ranks[: widths[0]] >= n // 2) * (n - 1)
+    elif kind == "repeats":  # as after a local shuffle
+        ranks[: widths[0]] = ranks[: widths[0], rng.integers(n, size=n)]
+    elif kind == "spaced":  # whole numbers too large to look up
+        ranks *= 3
+    floats = {"floats": np.exp(values), "clumps": values.round() + 1e-7 * rng.random(values.shape), "grid": ranks / 7}
+    return np.split(floats.get(kind, ranks), np.cumsum(widths)[:2])
 
 
 def in_trees(x, y, z, k):
-    """The general path, which takes no account of ranks."""
-    with mock.patch("cmitest._knn.single.orders_of", return_value=None):
+    with mock.patch("cmitest._knn.single.boxes_pay", return_value=False):
         return estimate(x, y, z, k, 1)
 
 
@@ -48,88 +58,117 @@ def problems(draw, sizes):
     widths = draw(st.integers(1, 3)), draw(st.integers(1, 2)), draw(st.integers(0, 4))
     k = draw(st.integers(1, n - 1) | st.sampled_from([1, n - 1, max(n // 5, 1)]))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    return (*ranks(draw(st.sampled_from(SHAPES)), widths, n, rng, draw(st.sampled_from([np.int16, np.int32]))), k)
+    return (*points(draw(st.sampled_from(SHAPES)), draw(st.sampled_from(KINDS)), widths, n, rng), k)
 
 
-@settings(max_examples=150)
+@settings(max_examples=200)
 @given(problems(st.sampled_from(EDGES) | st.integers(2, 400)), st.sampled_from([1, 5, 40, 255]), st.integers(1, 3))
 def test_every_path_matches_the_oracle(problem, levels, threads):
     expected = in_trees(*problem)
     assert expected == pytest.approx(naive.statistic(*problem), abs=1e-9)
     assert estimate(*problem, threads) == expected
-    with mock.patch.multiple("cmitest._knn.ranks", FINE_GRID_ROWS=0, MAX_LEVEL=levels):
+    with mock.patch.multiple("cmitest._knn.boxes", FINE_GRID_ROWS=0, LEVELS=levels, BATCH=200):
         assert in_boxes(*problem, threads) == expected
-    with mock.patch("cmitest._knn.single.boxes_pay", return_value=False):
-        assert estimate(*problem, threads) == expected
 
 
-@given(problems(st.sampled_from([1023, 1024, 1025, 1500, 1501, 2048, 2049, 6145]) | st.integers(1000, 4000)))
-def test_boxes_match_trees_on_several_pages(problem):
-    assert in_boxes(*problem, 2) == in_trees(*problem)
+@given(problems(st.sampled_from([1023, 1024, 1025, 2047, 2048, 2049, 3073]) | st.integers(1000, 3000)), st.booleans())
+def test_boxes_match_trees_on_several_pages(problem, leaves):
+    with mock.patch("cmitest._knn.boxes.TREE_ROWS", 0 if leaves else np.inf):
+        assert in_boxes(*problem, 2) == in_trees(*problem)
 
 
 @pytest.mark.parametrize(
-    ("shape", "widths", "n", "dtype"),
+    ("shape", "kind", "widths", "n"),
     [
-        ("linked", (1, 1, 3), 17_000, np.int16),
-        ("clusters", (1, 1, 1), 17_000, np.int16),
-        ("mirrored", (1, 1, 0), 32_000, np.int16),
-        ("linked", (1, 1, 1), 33_000, np.int32),
-        ("clusters", (2, 2, 0), 32_769, np.int32),
+        ("linked", "levels", (1, 1, 3), 17_000),
+        ("clusters", "int16", (1, 1, 1), 17_000),
+        ("mirrored", "int16", (1, 1, 0), 32_000),
+        ("linked", "int32", (1, 1, 1), 33_000),
+        ("clusters", "int32", (2, 2, 0), 32_769),
+        ("linked", "clumps", (1, 1, 1), 9000),
     ],
 )
-def test_boxes_match_trees_on_many_rows(shape, widths, n, dtype, rng):
-    problem = (*ranks(shape, widths, n, rng, dtype), n // 5)
+def test_boxes_match_trees_on_many_rows(shape, kind, widths, n, rng):
+    problem = (*points(shape, kind, widths, n, rng), n // 5)
     assert estimate(*problem, 1) == estimate(*problem, 3) == in_trees(*problem)
 
 
-@pytest.mark.parametrize("guess", [1, 3000])
+@pytest.mark.parametrize("kind", ["int16", "floats"])
+@pytest.mark.parametrize("k", [1, 4, 150, 290])
+def test_rows_that_coincide(kind, k, rng):
+    """Up to k = 4 the radii are 0, which the oracle cannot take; with more, long runs of rows tie with the k-th."""
+    problem = (*rng.integers(2, size=(3, 1, 300)).astype(np.int16 if kind == "int16" else float), k)
+    with mock.patch("cmitest._knn.boxes.FINE_GRID_ROWS", 0):
+        assert in_boxes(*problem, 1) == in_trees(*problem)
+    assert in_boxes(*problem, 1) == in_trees(*problem)
+
+
+@pytest.mark.parametrize("rounds", [0, 6])
+@pytest.mark.parametrize("step", [-2500, 2500])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_bad_guess_costs_only_a_second_attempt(shape, guess, rng):
-    problem, attempts = (*ranks(shape, (1, 1, 2), 3000, rng), 1200), []
+def test_a_bad_guess_costs_only_time(shape, step, rounds, rng):
+    problem = (*points(shape, "int16", (1, 1, 2), 2500, rng), 1000)
 
-    def mislead(samples, grid, boxes, k):
-        attempts.append(len(samples))
-        locate(samples, grid, boxes, k)
-        if len(samples) > 1:
-            boxes.radii[::2] = guess
+    def mislead(goal, samples, boxes, tally):
+        pace = guess(goal, samples, boxes, tally)
+        boxes.steps[::16] = step
+        return pace
 
-    with mock.patch("cmitest._knn.ranks.locate", mislead):
+    with mock.patch("cmitest._knn.boxes.guess", mislead), mock.patch("cmitest._knn.exact.ROUNDS", rounds):
         assert estimate(*problem, 1) == in_trees(*problem)
-    assert attempts == [2, 1]
+
+
+@pytest.mark.parametrize("kind", ["int16", "levels", "floats", "clumps"])
+def test_guesses_leave_a_short_walk(kind, rng):
+    """No answer shows a poor guess, but a walk past a fixed share of the rows would make the time quadratic."""
+    walked = []
+
+    def watch(tables, frames, boxes, k):
+        walked.extend(abs(frames.counts[:, JOINT] - k))
+        walk(tables, frames, boxes, k)
+
+    with mock.patch("cmitest._knn.exact.walk", watch):
+        estimate(*points("linked", kind, (1, 1, 2), 10_000, rng), 2000, 1)
+    assert np.mean(walked) < 100
 
 
 @pytest.mark.parametrize("dz", [20, 61, 62])
-@pytest.mark.parametrize("n", [100, 1600])
+@pytest.mark.parametrize("n", [100, 2100])
 def test_many_columns(dz, n, rng):
-    problem = (*ranks("linked", (1, 1, dz), n, rng), n // 5)
+    problem = (*points("linked", "int16", (1, 1, dz), n, rng), n // 5)
     assert estimate(*problem, 1) == in_trees(*problem)
 
 
 @pytest.mark.parametrize("value", [0, 200, 5000])
 @pytest.mark.parametrize("variable", range(3))
 def test_other_whole_numbers_are_not_taken_for_ranks(variable, value, rng):
-    columns = ranks("linked", (1, 1, 1), 200, rng)
+    columns = points("linked", "int16", (1, 1, 1), 200, rng)
     columns[variable][columns[variable] == 7] = value
-    assert orders_of(np.concatenate(columns)) is None
     assert estimate(*columns, 40, 1) == pytest.approx(naive.statistic(*columns, 40), abs=1e-9)
 
 
 def test_boxes_are_chosen_for_large_k_while_they_fit_in_memory():
-    assert boxes_pay(5, 400, 1)
-    assert boxes_pay(5, 5_000_000, 1_000_000)
-    assert not boxes_pay(5, 1_000_000, 20)
-    assert not boxes_pay(40, 200_000, 40_000)
+    ranks, floats = np.dtype(np.int32), np.dtype(float)
+    assert boxes_pay(5, 400, ranks, 1)
+    assert boxes_pay(5, 5_000_000, ranks, 1_000_000)
+    assert boxes_pay(7, 200_000, floats, 40_000)
+    assert not boxes_pay(5, 1_000_000, ranks, 20)
+    assert not boxes_pay(40, 200_000, ranks, 40_000)
 
 
 @pytest.mark.parametrize(("dz", "k"), [(0, 2), (1, 2), (2, 2), (0, 600), (2, 600)])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_progress_comes_in_pieces_that_add_up(dz, k, threads, rng):
-    problem, shares = (*ranks("linked", (1, 1, dz), 3000, rng), k), []
+    problem, shares = (*points("linked", "int16", (1, 1, dz), 3000, rng), k), []
     with mock.patch("cmitest._runtime.threads.LONGEST_CHUNK", 1e-4):
         assert estimate(*problem, threads, shares.append) == in_trees(*problem)
     assert len(shares) > 3
     assert sum(shares) == pytest.approx(1)
+
+
+def test_each_run_of_a_tree_is_a_branch(rng):
+    column = rng.permutation(5000)[None]
+    assert (column[0, tree_order(column, 1024)] // 1024 == np.arange(5000) // 1024).all()
 
 
 def test_a_tree_built_in_pieces_is_the_same(rng):

@@ -1,128 +1,156 @@
-"""Counting the rows in a box of ranks, a page of 1024 or 2048 rows at a time.
+"""Counting the rows in boxes of ranks, a page of 1024 rows at a time.
 
-For each column, and each level of a grid on its ranks, a bitset holds the rows below that level. Two such
-prefixes differ in the rows between two faces of a box, and the box is the intersection of these slabs.
+For each page, column and level of a grid on the ranks, a bitset holds the rows below that level. A face that cuts a
+page costs one AND with such a prefix. Pages hold nearby rows, so on many rows most faces miss most pages.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._runtime.arrays import aligned, whole_numbers
-from cmitest._runtime.bitwise import lowest_bit, ones
-from cmitest._runtime.jit import inline, kernel, signed, unsigned
+from cmitest._knn.axes import HIGH, LOW, Boxes
+from cmitest._runtime.arrays import aligned
+from cmitest._runtime.bitwise import bits, count_ones, lowest_bit
+from cmitest._runtime.jit import as_index, inline, kernel, part, unsigned
 from cmitest._runtime.threads import parallel_for
-from cmitest._runtime.vector import LANES, Vector, load, splat, store, total
+from cmitest._runtime.vector import LANES, convert, load, minimum, splat, store, where
 
-PAGE = 16 * LANES  # rows in one vector of 16-bit words; large samples have 32-bit words, which are quicker there
-CACHED_ROWS = 6 * PAGE  # speed only: their bitsets in 4 columns fit in a core's own cache
-JOINT, Z, XZ, YZ = range(4)  # the spaces in which rows are counted
+PAGE = 16 * LANES  # rows in one vector of 16-bit words
+Z, XZ, YZ, JOINT = range(4)  # the spaces in which rows are counted
 
 
-class Grid(NamedTuple):
-    """A level at every `1 << shift` of the `n` ranks, in columns that start with those of Z."""
+class Roles(NamedTuple):
+    """A bit for each column of the variable. LLVM unrolls a loop over a range, which is slow for so few turns."""
 
-    n: int
-    shift: int
-    # A bit for each column of the variable. LLVM unrolls a loop over a range, which is slow for so few turns.
     z: int
     x: int
     y: int
 
 
 class Prefixes(NamedTuple):
-    """The bitsets of every `stride`-th row, in the order of the first column."""
+    """The bitsets of every `stride`-th of `n` rows, with a level at every `1 << shift` ranks."""
 
     words: np.ndarray  # [page, column, level * LANES + word]
+    bounds: np.ndarray  # [page, column, LOW or HIGH]: the levels between which the page lies
+    n: int
     stride: int
+    shift: int
 
 
-class Boxes(NamedTuple):
-    """A box around each of some rows, with its faces rounded to the grid."""
+class Tally(NamedTuple):
+    """Boxes rounded to the grid, and the sampled rows in them."""
 
-    centres: np.ndarray  # [column, row]
-    radii: np.ndarray  # [row]
-    levels: np.ndarray  # [low or high face, column, row]
-    counts: np.ndarray  # [space, row]
-
-
-def make_prefixes(points: np.ndarray, grid: Grid, stride: int, threads: int) -> Prefixes:
-    """`points[column, row]` are sorted by the first column."""
-    word = np.dtype(whole_numbers(grid.n // stride))
-    pages, levels = -(-grid.n // (stride * 8 * word.itemsize * LANES)), ((grid.n - 1) >> grid.shift) + 2
-    words = aligned((pages, len(points), levels * LANES), word)
-    parallel_for(lambda *span: _fill(words, points, stride, grid.shift, *span), pages, 1e-10 * words.nbytes, threads)
-    return Prefixes(words, stride)
+    levels: np.ndarray  # [LOW or HIGH, column, box]
+    counts: np.ndarray  # [space, box]
+    # Scratch for one page and 64 boxes. The joint space's place holds the whole page until its turn.
+    rows: np.ndarray  # [space, box * LANES + word]
+    held: np.ndarray  # [space, box]
 
 
-def make_boxes(centres: np.ndarray) -> Boxes:
-    width, size = centres.shape
-    return Boxes(centres, np.empty(size, np.int32), np.empty((2, width, size), np.int32), np.empty((4, size), np.int32))
+def make_prefixes(ranks: np.ndarray, order: np.ndarray, stride: int, shift: int, threads: int) -> Prefixes:
+    """Pages are cut from the rows in the given order."""
+    width, n = ranks.shape
+    pages, levels = -(-n // (stride * PAGE)), ((n - 1) >> shift) + 2
+    words, bounds = aligned((pages, width, levels * LANES), np.int16), np.empty((pages, width, 2), np.int16)
+    prefixes, seconds = Prefixes(words, bounds, n, stride, shift), 3e-10 * words.nbytes
+    parallel_for(lambda *span: _fill(prefixes, ranks, order, *span), pages, seconds, threads)
+    return prefixes
 
 
-@kernel
-def count_boxes(prefixes: Prefixes, grid: Grid, boxes: Boxes) -> None:
-    """Round the box of each radius to the grid, keeping its centre inside, and count the sampled rows in it."""
-    words, levels, counts, shift = prefixes.words, boxes.levels, boxes.counts, grid.shift
-    width, size = boxes.centres.shape
-    half, top = (1 << shift) >> 1, words.shape[2] // LANES - 1
-    for column in range(width):
-        for row in range(size):
-            centre, radius = boxes.centres[column, row], boxes.radii[row]
-            levels[0, column, row] = max(min(centre - radius + 1 + half, centre) >> shift, 0)
-            levels[1, column, row] = min(max((centre + radius + half) >> shift, (centre >> shift) + 1), top)
-    for row in range(size):
-        counts[JOINT, row] = counts[Z, row] = counts[XZ, row] = counts[YZ, row] = 0
+def make_tally(boxes: Boxes) -> Tally:
+    counts, held = np.empty((4, len(boxes.radii)), np.int32), np.empty((4, LANES), np.int16)
+    return Tally(np.empty(boxes.faces.shape, np.int16), counts, aligned((4, LANES * LANES), np.int16), held)
 
-    pages_per_level, cached = (1 << shift) / (prefixes.stride * _page_size(words)), CACHED_ROWS // _page_size(words)
-    for start in range(0, len(words), cached):
-        for row in range(size):
-            # Z is in every space, so only the pages between the faces in its first column matter.
-            low, high = 0, len(words) - 1
-            if grid.z and high:
-                low = signed(levels[0, 0, row] * pages_per_level)
-                high = min(signed(levels[1, 0, row] * pages_per_level), high)
-            first, last = max(start, low), min(start + cached, high + 1)
-            if first < last:
-                joint = z = xz = yz = splat(0, words)
-                for page in range(first, last):
-                    in_z = _within(splat(-1, words), words, page, levels, row, grid.z & ~signed(low < page < high))
-                    in_xz = _within(in_z, words, page, levels, row, grid.x)
-                    in_yz = _within(in_z, words, page, levels, row, grid.y)
-                    joint, z, xz, yz = joint + ones(in_xz & in_yz), z + ones(in_z), xz + ones(in_xz), yz + ones(in_yz)
-                counts[JOINT, row] += total(joint)
-                counts[Z, row] += total(z)
-                counts[XZ, row] += total(xz)
-                counts[YZ, row] += total(yz)
+
+def rounded_faces(prefixes: Prefixes, tally: Tally) -> np.ndarray:
+    """The ranks of the faces between which the rows were counted."""
+    ranks = tally.levels.astype(np.int32) << prefixes.shift
+    return ranks.clip(0, prefixes.n, out=ranks)
+
+
+@part
+def count_boxes(prefixes: Prefixes, roles: Roles, faces: np.ndarray, tally: Tally) -> None:
+    """Round the faces to the grid, and count the sampled rows between them in each space."""
+    words, rows, held, counts, spacing = prefixes.words, tally.rows, tally.held, tally.counts, 1 << prefixes.shift
+    for start in range(0, faces.shape[2], LANES):
+        for face in range(2 * faces.shape[1]):
+            rank = load(faces, (face & 1, face >> 1, start))
+            rank = where(rank == prefixes.n, rank + (spacing - 1), rank + (spacing >> 1))  # so that no edge moves in
+            store(tally.levels, (face & 1, face >> 1, start), convert(rank >> prefixes.shift, held))
+        for space in range(len(held)):
+            store(counts, (space, start), 0)
+    for page in range(len(words)):
+        whole = load(words, (page, 0, words.shape[2] - LANES))
+        for start in range(0, rows.shape[1], LANES):
+            store(rows, (JOINT, start), whole)
+        size = count_ones(whole)
+        for start in range(0, faces.shape[2], LANES):
+            store(held, (JOINT, 0), size)
+            for space in range(len(held) - 1):
+                _narrow(prefixes, page, tally, start, space, roles[space])
+            # If (X, Z) or (Y, Z) holds all of Z's rows or none, the joint space holds the fewer of the two.
+            in_z, in_xz, in_yz = load(held, (Z, 0)), load(held, (XZ, 0)), load(held, (YZ, 0))
+            store(held, (JOINT, 0), minimum(in_xz, in_yz))
+            boxes = bits((in_xz < in_z) & (in_yz < in_z) & (minimum(in_xz, in_yz) > 0))
+            while boxes:
+                box, boxes = lowest_bit(boxes), boxes & (boxes - 1)
+                held[JOINT, unsigned(box)] = count_ones(load(rows, (XZ, box * LANES)) & load(rows, (YZ, box * LANES)))
+            for space in range(len(held)):
+                store(counts, (space, start), load(counts, (space, start)) + convert(load(held, (space, 0)), counts))
 
 
 @inline
-def _page_size(words: np.ndarray) -> int:
-    return 8 * words.itemsize * LANES
-
-
-@inline
-def _within(rows: Vector, words: np.ndarray, page: int, levels: np.ndarray, row: int, columns: int) -> Vector:
-    """Those of `rows` that lie between a box's faces in all of `columns`."""
+def _narrow(prefixes: Prefixes, page: int, tally: Tally, start: int, space: int, role: int) -> None:
+    """Find a page's rows in one space of 64 boxes, by adding a role's columns to the space before it."""
+    words, bounds, levels, rows = prefixes.words, prefixes.bounds, tally.levels, tally.rows
+    wider = JOINT if space == Z else Z
+    held, cut, columns = load(tally.held, (wider, 0)), 0, role
     while columns:
-        column = unsigned(lowest_bit(columns))
-        columns &= columns - 1
-        low, high = levels[0, column, row], levels[1, column, row]
-        rows = rows & (load(words, (page, column, low * LANES)) ^ load(words, (page, column, high * LANES)))
-    return rows
+        column, columns = unsigned(lowest_bit(columns)), columns & (columns - 1)
+        low, high = load(levels, (LOW, column, start)), load(levels, (HIGH, column, start))
+        first, last = bounds[page, column, LOW], bounds[page, column, HIGH]
+        held = where((low < last) & (high > first), held, 0)
+        cut |= ~bits((low <= first) & (high > last - 1))
+    store(tally.held, (space, 0), held)
+    met = bits(held > 0)
+    boxes = met if space == Z else met & cut
+    while boxes:
+        box, boxes = lowest_bit(boxes), boxes & (boxes - 1)
+        store(rows, (space, box * LANES), load(rows, (wider, box * LANES)))
+    columns = role
+    while columns:
+        column, columns = unsigned(lowest_bit(columns)), columns & (columns - 1)
+        boxes = met & bits(load(levels, (LOW, column, start)) > bounds[page, column, LOW])
+        while boxes:
+            box, boxes = lowest_bit(boxes), boxes & (boxes - 1)
+            below = load(words, (page, column, levels[LOW, column, unsigned(start + box)] * LANES))
+            store(rows, (space, box * LANES), load(rows, (space, box * LANES)) & (below ^ -1))
+        boxes = met & bits(load(levels, (HIGH, column, start)) < bounds[page, column, HIGH])
+        while boxes:
+            box, boxes = lowest_bit(boxes), boxes & (boxes - 1)
+            below = load(words, (page, column, levels[HIGH, column, unsigned(start + box)] * LANES))
+            store(rows, (space, box * LANES), load(rows, (space, box * LANES)) & below)
+    boxes = met & cut
+    while boxes:
+        box, boxes = lowest_bit(boxes), boxes & (boxes - 1)
+        tally.held[space, unsigned(box)] = count_ones(load(rows, (space, box * LANES)))
 
 
 @kernel
-def _fill(words: np.ndarray, points: np.ndarray, stride: int, shift: int, first: int, last: int) -> None:
+def _fill(prefixes: Prefixes, ranks: np.ndarray, order: np.ndarray, first: int, last: int) -> None:
     """Set each row's bit at the first level above it, and then carry the bits upward."""
+    words, bounds, n, stride, shift = prefixes
     for page in range(first, last):
-        start = page * _page_size(words) * stride
-        for column in range(len(points)):
+        start = page * PAGE * stride
+        for column in range(len(ranks)):
             for level in range(0, words.shape[2], LANES):
                 store(words, (page, column, level), 0)
-            for bit in range(min(_page_size(words), (points.shape[1] - start + stride - 1) // stride)):
-                level = (points[column, unsigned(start + bit * stride)] >> shift) + 1
+            low, high = n, 0
+            for bit in range(min(PAGE, (n - start + stride - 1) // stride)):
+                level = (ranks[column, as_index(order[unsigned(start + bit * stride)])] >> shift) + 1
                 words[page, column, unsigned(level * LANES + bit % LANES)] |= 1 << (bit // LANES)
+                low, high = min(low, level - 1), max(high, level)
+            bounds[page, column, LOW], bounds[page, column, HIGH] = low, high
             below = splat(0, words)
             for level in range(0, words.shape[2], LANES):
                 below = below ^ load(words, (page, column, level))

@@ -5,9 +5,10 @@ from functools import reduce
 
 import numpy as np
 
+from cmitest._knn.axes import count_on_line
 from cmitest._knn.ball import Ball, add_digammas, count_below, kth_distance, make_ball, measure, stride
+from cmitest._knn.boxes import boxes_pay, sum_in_boxes
 from cmitest._knn.digamma import UNIT, digammas
-from cmitest._knn.ranks import boxes_pay, count_on_line, orders_of, sum_in_boxes
 from cmitest._knn.space import Space, make_space, search_time
 from cmitest._runtime.jit import kernel, signed
 from cmitest._runtime.threads import Report, parallel_for, weighted
@@ -20,20 +21,15 @@ def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int, 
 
     `report` is passed each share of the work that is done.
     """
-    if len(x) < len(y):  # the statistic is symmetric, and boxes have a short cut for one column of Y
-        x, y = y, x
     columns = np.concatenate((z, x, y))
     width, n = columns.shape
-    orders = orders_of(columns)
-    if orders is not None and boxes_pay(width, n, k):
-        total = sum_in_boxes(columns, orders, len(z), len(x), k, threads, report)
-    else:
-        total = _sum_in_trees(columns, len(z), len(x), k, orders is not None, threads, report)
-    return float((digammas(n)[k] + total / n) * UNIT)
+    way = sum_in_boxes if boxes_pay(width, n, columns.dtype, k) else _sum_in_trees
+    total = way(columns, len(z), len(x), k, threads, report)
+    return (digammas(n).item(k) + total / n) * UNIT
 
 
-def _sum_in_trees(columns: np.ndarray, dz: int, dx: int, k: int, ranked: bool, threads: int, report: Report) -> int:
-    """The same as `sum_in_boxes`, for any coordinates."""
+def _sum_in_trees(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, report: Report) -> int:
+    """The same as `sum_in_boxes`, for any k and any number of columns."""
     width, n = columns.shape
     joint, psi = make_space(columns, width), digammas(n)
     radii = np.empty((n, 1), joint.floor.dtype)
@@ -47,10 +43,10 @@ def _sum_in_trees(columns: np.ndarray, dz: int, dx: int, k: int, ranked: bool, t
     part = weighted(report, (1 - RADII_SHARE) / (3 if dz else 2))
 
     def term(subspace: np.ndarray) -> int:
-        if ranked and len(subspace) == 1:
+        if len(subspace) == 1:
             if part:
                 part(1)
-            return int(psi.take(count_on_line(subspace[0], radii[:, 0], n)).sum())
+            return int(psi.take(count_on_line(subspace, radii[:, 0].view(columns.dtype))).sum())
         space = make_space(subspace, len(subspace))
         return int(sum_digammas(space, radii[space.order], k, threads, part)[0])
 

@@ -33,20 +33,27 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
     floor = aligned((padded(n),), np.dtype(f"i{columns.itemsize}"))
     space = Space(
         points=aligned((width, padded(n)), columns.dtype),
-        order=np.arange(n, dtype=np.int32),
+        order=tree_order(columns[:n_boxed], LANES),
         places=np.empty(n, np.int32),
         boxes=np.zeros((2, n_boxed, padded(blocks)), columns.dtype),
         groups=np.zeros((2, n_boxed, padded(padded(blocks) // LANES)), columns.dtype),
         floor=floor,
         ceiling=CEILINGS[columns.itemsize],
     )
-    boxed, keys, stack = columns[:n_boxed].astype(np.float32), np.empty(n, np.float32), np.empty((64, 2), np.int64)
-    stack[0, 0], stack[0, 1], depth = 0, n, 1
-    while depth:
-        depth = _split(boxed, space.order, keys, stack, depth, ROWS_PER_CALL)
     for first in range(0, len(floor), ROWS_PER_CALL):
         _fill(space, columns, first, min(first + ROWS_PER_CALL, len(floor)))
     return space
+
+
+def tree_order(columns: np.ndarray, run: int) -> np.ndarray:
+    """The rows as the leaves of a k-d tree, in which each `run` of rows is a branch. It is a multiple of 64."""
+    n = columns.shape[1]
+    columns, order, keys = columns.astype(np.float32), np.arange(n, dtype=np.int32), np.empty(n, np.float32)
+    stack = np.empty((64, 2), np.int64)
+    stack[0, 0], stack[0, 1], depth = 0, n, 1
+    while depth:
+        depth = _split(columns, order, keys, run, stack, depth, ROWS_PER_CALL)
+    return order
 
 
 def space_of(*parts: np.ndarray) -> Space:
@@ -89,8 +96,10 @@ def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray)
 
 
 @kernel
-def _split(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.ndarray, depth: int, rows: int) -> int:
-    """Order the rows as the leaves of a k-d tree whose splits fall between blocks.
+def _split(
+    columns: np.ndarray, order: np.ndarray, keys: np.ndarray, run: int, stack: np.ndarray, depth: int, rows: int
+) -> int:
+    """Split ranges of rows in two, between runs or else between blocks.
 
     `stack[:depth]` holds the ranges yet to be split. Stops after about `rows` rows, and returns the new depth.
     """
@@ -98,7 +107,8 @@ def _split(columns: np.ndarray, order: np.ndarray, keys: np.ndarray, stack: np.n
         depth -= 1
         first, last = stack[depth, 0], stack[depth, 1]
         if last - first > LANES:
-            middle = first + (last - first + LANES - 1) // (2 * LANES) * LANES
+            unit = run if last - first > run else LANES
+            middle = first + (last - first + unit - 1) // (2 * unit) * unit
             column = _widest(columns, order, first, last)
             for place in range(unsigned(first), unsigned(last)):
                 keys[place] = columns[column, as_index(order[place])]

@@ -86,3 +86,20 @@ def bits_between(context: Any, builder: Any, signature: Any, vector: Any, low: A
         as_vector(context, builder, value, types.int64, signature.args[0]) for value in (low, builder.sub(high, low))
     )
     return builder.bitcast(builder.icmp_unsigned("<", builder.sub(vector, start), length), I64)
+
+
+@operation(lambda vector: types.int64)
+def count_ones(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """count_ones(vector): how many bits are set in all lanes together."""
+    counts = builder.bitcast(vector, ir.VectorType(I8, LANES * vector.type.element.width // 8))
+    counts = call(builder, "ctpop", counts.type, counts)
+    while (half := counts.type.count // 2) >= 16:  # the last sums could overflow a byte
+        picks = (ir.VectorType(I32, half)(list(range(start, start + half))) for start in (0, half))
+        counts = builder.add(*(builder.shuffle_vector(counts, counts, pick) for pick in picks))
+    return builder.zext(call(builder, "vector.reduce.add", I32, builder.zext(counts, ir.VectorType(I32, 16))), I64)
+
+
+@operation(lambda word: types.int64)
+def reverse_bits(context: Any, builder: Any, signature: Any, word: Any) -> Any:
+    """reverse_bits(word): the highest bit becomes the lowest."""
+    return builder.bitreverse(word)
