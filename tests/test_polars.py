@@ -35,3 +35,11 @@ def test_polars_that_cannot_be_read(df):
         ask(pl.from_pandas(df).lazy())
     with pytest.raises(InputError, match="'z' holds lists"):
         ask(pl.from_pandas(df).with_columns(z=pl.struct("u", "w")))
+
+
+@pytest.mark.parametrize("origin", [0, 2**100])
+def test_integers_of_128_bits(df, origin):
+    df = df.assign(z=(5 * df.z).round().astype("Int64").mask(df.index % 10 == 0))
+    wide = pl.Series([None if pd.isna(value) else origin + int(value) for value in df.z], dtype=pl.Int128)
+    found = ask(pl.from_pandas(df).with_columns(z=wide), nan_policy="omit")
+    assert found == pytest.approx(ask(df, nan_policy="omit"))

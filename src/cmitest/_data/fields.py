@@ -16,7 +16,7 @@ MAX_ROWS = 5_000_000
 FEW_LEVELS = 20  # text with no more levels than this is never taken for mangled numbers
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_TIMES = {"date", "datetime", "datetime64", "period", "time"}
+_TIMES = {"date", "datetime", "datetime64", "period", "time", "timedelta"}
 
 
 @dataclass(eq=False)
@@ -49,9 +49,21 @@ def _from_polars(label: Any, series: Any) -> np.ndarray | pd.Series:
     """By way of NumPy, since `to_pandas` needs PyArrow."""
     if series.dtype.is_nested():
         raise _nested(label)
+    if is_polars(series.dtype, "Int128") or is_polars(series.dtype, "UInt128"):  # NumPy has none so wide
+        return pd.Series(series.to_list(), dtype=object)
     values = series.to_numpy()
     coded = is_polars(series.dtype, "Categorical") or is_polars(series.dtype, "Enum")
     return pd.Series(values, dtype="category") if coded else values
+
+
+def _from_arrow(series: pd.Series) -> pd.Series:
+    """pandas' own type for the Arrow types that it holds but cannot work with."""
+    import pyarrow as pa
+
+    kind = series.dtype.pyarrow_dtype
+    if pa.types.is_dictionary(kind) or pa.types.is_duration(kind) or pa.types.is_string_view(kind):
+        return pa.array(series).to_pandas()
+    return series
 
 
 def read_field(label: Any, data: Any, categorical: bool) -> Field:
@@ -73,7 +85,7 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
             field = _read_other(label, pd.Series(data), categorical)
         except InputError:
             raise
-        except (ValueError, OverflowError) as error:  # pandas refuses a value, such as a date out of its range
+        except (ValueError, OverflowError, NotImplementedError) as error:  # such as a date out of pandas' range
             raise InputError(f"Column {label!r} cannot be read ({error}). Convert it to numbers.") from error
     if field.values.dtype.kind == "f":
         field.values = np.asarray(field.values, np.float64)
@@ -86,6 +98,8 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
 
 def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
     """Nullable, Arrow-backed, time, categorical, text and object columns."""
+    if isinstance(series.dtype, pd.ArrowDtype):
+        series = _from_arrow(series)
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
         return Field(label, codes, _mask(codes < 0), categorical or not series.cat.ordered)
@@ -96,6 +110,9 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         return Field(label, series.astype("Float64").to_numpy(np.float64, na_value=np.nan), None, categorical)
     if content == "integer":
         series = pd.Series(pd.array(series.to_numpy()))
+        if series.dtype.kind == "O" and not categorical:  # wider than 64 bits; counted from the least, to keep digits
+            offsets = series.dropna() - min(series.dropna())
+            return Field(label, offsets.astype(float).reindex(series.index).to_numpy(), None, False)
     if content in _TIMES or series.dtype.kind in "Mm":
         return Field(label, _ticks(series, content), _mask(series.isna().to_numpy()), categorical)
     if series.dtype.kind in "iu":
@@ -116,6 +133,8 @@ def _ticks(series: pd.Series, content: str | None) -> np.ndarray:
         return pd.PeriodIndex(series).asi8
     if content == "time":
         series = pd.to_timedelta(series.map(str, na_action="ignore"))
+    if content == "timedelta":
+        series = pd.to_timedelta(series)
     if series.dtype.kind == "m":
         return series.to_numpy(na_value=np.timedelta64(0, "ns")).view(np.int64)
     if series.dtype == object:  # pandas 2 would convert these to nanoseconds
