@@ -12,6 +12,8 @@ from cmitest.adapters._asker import Asker
 
 CHUNK = 1000  # features that are dense in memory at a time
 FEW_CLASSES = 20  # changes answers: so many distinct integers can be class labels on any number of rows
+USUAL_RATE = 0.05  # the default of the selectors, which do not tell a score function theirs
+MOST_UNASKED = 2500  # features for which the shuffles rise unasked: `SelectKBest` has no use for them
 
 
 def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction":
@@ -26,6 +28,7 @@ def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction"
     ----------
     alpha
         The false discovery rate. Only `shuffle="local"` uses it, to draw enough shuffles for a lone feature to pass.
+        By default it is 0.05, as in `SelectFdr`, and at most 100,000 shuffles are drawn.
     **options
         The options of [`CMITest`][cmitest.CMITest]. `categorical` lists feature numbers, and "y" to have any
         target taken as class labels. `groups` is an array for the rows that the selector is fitted to.
@@ -67,7 +70,8 @@ class ScoreFunction:
         named = [] if tester.categorical is None else np.ravel(np.array(tester.categorical, object)).tolist()
         categorical = set(column_numbers([name for name in named if name != "y"], width))
         target = fields_of_arrays(np.zeros(X.shape[0]), y, None, "y" if "y" in named or _are_classes(y) else None).y
-        context = asker.context(self._level and self._level / max(width, 1))
+        rate, count = (USUAL_RATE, min(width, MOST_UNASKED)) if self._level is None else (self._level, width)
+        context = asker.context(rate / max(count, 1))
         scores, pvalues = np.zeros(width), np.ones(width)
         used = np.flatnonzero(np.diff(X.indptr)) if sparse else np.arange(width)  # most hashed features are empty
         for first in range(0, len(used), CHUNK):
