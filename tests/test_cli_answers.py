@@ -44,7 +44,23 @@ def test_a_sentence_says_what_was_found(run, frame):
         "-x u -y w -z z", w=frame.u * np.sign(frame.z) + 0.5 * (frame.y - frame.z)
     )
     assert "shift in means or proportions" in run(ONE, x=np.where(frame.x > 0, "high", "low"))
-    assert "evidence" not in run("-x x -y u --alpha 0.0001")
+    assert "The evidence" not in run("-x x -y u --alpha 0.0001")
+
+
+@pytest.mark.parametrize("question", ["-x x -y {}", "--pairs x {}", "--dag graph.txt", "--blanket x --among {}"])
+def test_a_large_pvalue_is_not_called_independence(run, question):
+    unrelated, linked = (run(f"{question.format(name)} --alpha 0.0001", f"x\n{name}").lower() for name in "uw")
+    for words in ("no evidence was found", "does not show"):
+        assert words in unrelated
+        assert words not in linked
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--csv", "ΔT"), ("--json", r"\u0394T"), ("", r"\u0394T")])
+def test_a_name_outside_the_output_encoding(run, frame, monkeypatch, flag, name):
+    with io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True) as output, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", output)
+        run(f"--pairs x ΔT {flag}", ΔT=frame.w)
+        assert name in output.buffer.getvalue().decode()
 
 
 def test_the_null_is_named(run, frame):
@@ -133,8 +149,8 @@ def test_blanket(run, frame):
     expected = markov_blanket(frame, "z", random_seed=0)
     assert json.loads(run("--blanket Z --json")) == expected.reset_index().to_dict("records")
     assert pd.read_csv(io.StringIO(run("--blanket z --csv"))).column.tolist() == expected.index.tolist()
-    assert run("--blanket w --among x u --alpha 0.001").endswith("the blanket of w holds 1 of 2 columns.\n")
-    assert run("--blanket u --alpha 0.001") == "At level 0.001, the blanket of u holds 0 of 4 columns.\n"
+    assert "the blanket of w holds 1 of 2 columns.\n" in run("--blanket w --among x u --alpha 0.001")
+    assert run("--blanket u --alpha 0.001").startswith("At level 0.001, the blanket of u holds 0 of 4 columns.\n")
     assert "--nan-policy omit" in run("--blanket w", status=2, u=frame.u.where(frame.u > 0))
     assert "'u' could not be tested" in run("--blanket w --nan-policy omit", u=np.nan)
 

@@ -1,5 +1,6 @@
 """Running the command."""
 
+import io
 import sys
 
 from cmitest._core import InputError
@@ -9,6 +10,8 @@ from cmitest.cli.questions import ask_blanket, ask_dag, ask_one, ask_pairs
 
 def main(argv: list[str] | None = None) -> int:
     args = parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that no name can make a result unprintable
+        sys.stdout.reconfigure(encoding="utf-8" if args.csv else None, errors="backslashreplace")
     try:
         if args.pairs is not None:
             ask_pairs(args)

@@ -55,7 +55,8 @@ def _lines(result: CMIResult, size: EffectSize | None, n_rows: int, args: Namesp
         return [*lines, verdict, *_findings(result, x, y, z, args.alpha)]
     if result.shuffle == "local" and 1 / (args.n_shuffle + 1) > args.alpha:
         return [*lines, f"Level {args.alpha:g} cannot be reached with so few shuffles: raise --n-shuffle."]
-    return [*lines, f"At level {args.alpha:g}, the data show no dependence between {x} and {y}{given}."]
+    verdict = f"At level {args.alpha:g}, no evidence was found that {x} and {y} are dependent{given}."
+    return [*lines, verdict, "That does not show that they are independent."]
 
 
 def _size_text(size: EffectSize) -> str:

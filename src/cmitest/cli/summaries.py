@@ -10,7 +10,10 @@ from cmitest.cli.formats import as_text, for_programs
 def describe_pairs(results: pd.DataFrame, args: Namespace) -> str:
     count = (results["pvalue_adjusted"] <= args.alpha).sum()
     verdict = f"At a false discovery rate of {args.alpha:g}, {count} of {len(results)} pairs are dependent."
-    return _describe(results, verdict + _untested(results), args)
+    verdict += _untested(results)
+    if count < results["reason"].isna().sum():
+        verdict += "\nWhere no evidence was found, that does not show independence."
+    return _describe(results, verdict, args)
 
 
 def describe_claims(results: pd.DataFrame, args: Namespace) -> str:
@@ -22,11 +25,15 @@ def describe_claims(results: pd.DataFrame, args: Namespace) -> str:
     if count:
         given = f", given {', '.join(worst['z'])}" if worst["z"] else ""
         verdict += f"\nThe worst is that {worst['x'][0]} is independent of {worst['y'][0]}{given}."
+    else:
+        verdict += "\nNo evidence was found against the graph. That does not show that it is true."
     return _describe(results, verdict, args)
 
 
 def describe_blanket(found: pd.DataFrame, n_candidates: int, args: Namespace) -> str:
     verdict = f"At level {args.alpha:g}, the blanket of {args.blanket} holds {len(found)} of {n_candidates} columns."
+    if len(found) < n_candidates:
+        verdict += "\nNo evidence was found that the others add anything. That does not show independence."
     return _describe(found.reset_index(), verdict, args)
 
 
