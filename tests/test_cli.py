@@ -106,6 +106,13 @@ def test_bad_files_get_one_line(run, frame, content, message):
     assert message in run(content(frame), *QUESTION)
 
 
+def test_an_index_does_not_join_z(run, frame):
+    indexed = frame[["x", "y", "z"]].set_axis(pd.Index([f"row{i}" for i in range(200)], name="id"))
+    records = json.loads(run(indexed.to_parquet, "--pairs", "--given-rest", "--json", name="t.parquet"))
+    assert [record["z"] for record in records] == [["z"], ["y"], ["x"]]
+    assert "blanket of x holds" in run(frame.set_index("x").to_parquet, "--blanket", "x", name="t.parquet")
+
+
 def test_plain_report(run, frame):
     lines = run(text(frame), "-x", "x", "-y", "w", "-z", "z").splitlines()
     assert lines[0] == "Is x independent of w, given z?"

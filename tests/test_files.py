@@ -3,10 +3,13 @@
 import datetime
 import gzip
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+from pyarrow import feather
 
 from cmitest import InputError
 from cmitest.cli.arguments import parse
@@ -38,11 +41,27 @@ def read(tmp_path):
     return read
 
 
-def save(frame, path):
-    if path.suffix == ".parquet":
-        frame.to_parquet(path)
+def with_readstat(frame, path):
+    if path.suffix == ".xpt":
+        pyreadstat.write_xport(frame, str(path), file_format_version=5)
     else:
-        (frame.to_excel if path.suffix == ".xlsx" else frame.to_csv)(path, index=False)
+        pyreadstat.write_sav(frame, str(path))
+
+
+WRITERS = {
+    ".parquet": pd.DataFrame.to_parquet,
+    ".xlsx": partial(pd.DataFrame.to_excel, index=False),
+    ".feather": lambda frame, path: feather.write_feather(frame, path),
+    ".jsonl": partial(pd.DataFrame.to_json, orient="records", lines=True),
+    ".dta": partial(pd.DataFrame.to_stata, write_index=False),
+    ".xpt": with_readstat,
+    ".sav": with_readstat,
+    ".csv": partial(pd.DataFrame.to_csv, index=False),
+}
+
+
+def save(frame, path):
+    WRITERS[path.suffixes[0]](frame, path)
 
 
 def text(frame, **options):
@@ -62,7 +81,9 @@ def with_cells(frame, name, values):
 every_format = pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
 
 
-@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet", "t.csv.gz", "t.csv.bz2", "t.csv.xz"])
+@pytest.mark.parametrize(
+    "name", [*(f"t{suffix}" for suffix in WRITERS), "t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.jsonl.gz"]
+)
 def test_only_the_used_columns_are_read(read, clean, name):
     frame = read(clean, name=name, used=["SOIL ", "sun"])
     assert frame.columns.tolist() == ["sun", "soil"]
@@ -70,6 +91,58 @@ def test_only_the_used_columns_are_read(read, clean, name):
     assert cells(read(clean, name=name, used=None)) == cells(clean)
     with pytest.raises(InputError, match="Did you mean 'note'"):
         read(clean, name=name, used=["sun", "notes"])
+
+
+@pytest.mark.parametrize("suffix", [".feather", ".jsonl", ".dta", ".xpt", ".sav"])
+def test_formats_that_are_read_whole(read, clean, monkeypatch, suffix):
+    clean.loc[2, "sun"], clean.loc[3, "soil"], clean.loc[4, "rain"] = np.nan, "", -9
+    frame = read(clean, "--na", "-9", name=f"t{suffix}")
+    assert frame.isna().idxmax().to_dict() == {"sun": 3, "soil": 4, "rain": 5}
+    assert frame.isna().sum().tolist() == [1, 1, 1]
+    with pytest.raises(InputError, match="Cannot read"):
+        read(text(clean), name=f"t{suffix}")
+    monkeypatch.setattr("cmitest.cli.limits.MAX_WHOLE", 100)
+    with pytest.raises(InputError, match="read whole. Save it as Parquet"):
+        read(clean, name=f"t{suffix}")
+
+
+@pytest.mark.parametrize("name", ["t.dta", "t.sav"])
+def test_value_labels(read, clean, name):
+    frame = clean.assign(soil=[1, 2, 3, 4] * 20, rain=[99, *range(79)])
+    labels = {"soil": dict(enumerate(["sand", "clay", "loam", "peat"], 1)), "rain": {99: "refused"}}
+
+    def write(path):
+        if name == "t.dta":
+            frame.to_stata(path, value_labels=labels)
+        else:
+            pyreadstat.write_sav(frame, str(path), variable_value_labels=labels)
+
+    with pytest.raises(InputError, match="'refused' among its numbers"):
+        read(write, name=name)
+    found = read(write, "--na", "refused", name=name)
+    assert cells(found[["rain"]]) == [[None], *([number] for number in range(79))]
+    assert found.soil.tolist() == ["sand", "clay", "loam", "peat"] * 20
+    assert not found.soil.cat.ordered
+
+
+def test_text_among_the_numbers_of_json(read, clean):
+    content = with_cells(clean, "rain", {4: "n/a"})
+    with pytest.raises(InputError, match="'n/a' among its numbers, in row 5"):
+        read(content, name="t.jsonl")
+    assert read(content, "--na", "n/a", name="t.jsonl").rain.dropna().tolist() == clean.rain.drop(4).tolist()
+
+
+def test_a_folder_of_parquet(read, clean):
+    frame = read(lambda path: clean.to_parquet(path, partition_cols=["soil"]), name="parts")
+    assert sorted(cells(frame[USED])) == sorted(cells(clean[USED]))
+    with pytest.raises(InputError, match="folder with no Parquet files"):
+        read(lambda path: path.mkdir(), name="empty")
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("t.rds", "In R"), ("t.RData", "write.csv"), ("t.tar.gz", "Unpack")])
+def test_formats_that_are_not_read(read, name, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read(gzip.compress(b"X\n\0\0\0\3"), name=name)
 
 
 @every_format
@@ -244,14 +317,17 @@ def test_data_on_a_later_sheet(read, clean, cover):
     assert cells(read(write, "--sheet", "data", name="t.xlsx")) == cells(clean[USED])
 
 
-@pytest.mark.parametrize("index", ["soil", ["soil", "rain"], "plot"])
-def test_a_named_index_in_parquet_is_a_column(read, clean, index):
+@pytest.mark.parametrize("name", ["t.parquet", "t.feather"])
+@pytest.mark.parametrize("index", [["soil"], ["soil", "rain"], ["plot"]])
+def test_an_index_is_used_only_if_the_question_names_it(read, clean, index, name):
     clean["plot"] = range(80)
-    content = clean.drop(columns="plot").rename_axis("plot") if index == "plot" else clean.set_index(index)
-    for used in (None, ["soil", "plot"], ["plot"]):
-        frame = read(content, name="t.parquet", used=used)
-        assert cells(frame[used or clean.columns]) == cells(clean[used or clean.columns])
-    assert read(clean.iloc[[5, 1, 9]], name="t.parquet", used=None).columns.tolist() == clean.columns.tolist()
+    content = clean.drop(columns="plot").rename_axis("plot") if index == ["plot"] else clean.set_index(index)
+    for used in (["soil", "plot"], ["plot"]):
+        assert cells(read(content, name=name, used=used)[used]) == cells(clean[used])
+    assert read(content, name=name, used=None).columns.tolist() == content.columns.tolist()
+    for flag in ("-z", "--categorical"):
+        assert set(read(content, flag, index[0].upper(), name=name, used=None)) == {*content, index[0]}
+    assert read(clean.iloc[[5, 1, 9]], name=name, used=None).columns.tolist() == clean.columns.tolist()
 
 
 @pytest.mark.parametrize("separator", "\t ")

@@ -29,7 +29,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         "       %(prog)s TABLE (--dag FILE | --blanket COL) [options]",
         description="Is X independent of Y, given Z? A test that assumes no form of dependence.",
     )
-    parser.add_argument("table", type=Path, metavar="TABLE", help="delimited text (also .gz), Parquet or .xlsx")
+    parser.add_argument(
+        "table",
+        type=Path,
+        metavar="TABLE",
+        help="delimited text, Parquet, Excel, Feather, JSON lines, SAS, SPSS or Stata",
+    )
     parser.add_argument("--version", action="version", version=f"cmitest {version('cmitest')}")
     columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL", "default": []}
 

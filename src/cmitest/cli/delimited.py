@@ -24,13 +24,13 @@ from cmitest.cli.rows import read_rows
 
 SEPARATORS = "\t;,"
 MAX_LINE = 1 << 24  # characters, in a line and in a cell
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def read_delimited(args: Namespace, used: list[str] | None) -> pd.DataFrame:
     path = args.table
     csv.field_size_limit(MAX_LINE)
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=args.encoding, newline="") as file:
+    with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=args.encoding, newline="") as file:
         lines = islice(_lines(file, args), args.skip_rows, None)
         head = list(islice(lines, HEAD))
         separator = args.sep or max(SEPARATORS, key=lambda mark: _regularity(_split(head, mark, args)))

@@ -58,8 +58,11 @@ def find_header(rows: list[Row], args: Namespace, used: list[str] | None) -> Hea
         raise InputError(f"{error} If row {end} is data, pass --no-header." if numbers else str(error)) from None
 
 
-def choose_columns(names: list[str], used: list[str] | None, args: Namespace) -> list[int]:
-    """The places of the used and the categorical columns. One without a name, such as a saved index, is never used."""
+def choose_columns(names: list[str], used: list[str] | None, args: Namespace, indexes: Iterable[str] = ()) -> list[int]:
+    """The places of the used and the categorical columns.
+
+    One without a name is never used, and one of the `indexes` only if the user names it.
+    """
     named = [name for name in names if name]
     wanted = match_names(named, (used or []) + args.categorical)
     try:
@@ -68,8 +71,15 @@ def choose_columns(names: list[str], used: list[str] | None, args: Namespace) ->
         raise InputError(
             f"{error} Name a node that was not measured in --unobserved." if args.dag else str(error)
         ) from None
-    chosen = set(named if used is None else wanted)
+    chosen = (
+        set(wanted) if used is not None else {*set(named).difference(indexes), *match_names(named, _asked(used, args))}
+    )
     return [place for place, name in enumerate(names) if name in chosen]
+
+
+def _asked(used: list[str] | None, args: Namespace) -> list[str]:
+    """Every column that the user names, also in a question about all of them."""
+    return [*(used or []), *args.categorical, *args.z, *filter(None, [args.blanket])]
 
 
 def match_names(columns: Iterable[str], names: list[str]) -> list[str]:

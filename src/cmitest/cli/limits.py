@@ -1,10 +1,13 @@
-"""How much of a file the command will hold. Its unused columns do not count."""
+"""How much of a file the command will hold. Unused columns count only in a format that is read whole."""
+
+from pathlib import Path
 
 from cmitest._core import InputError
 
 MAX_ROWS = 5_000_000  # as for a test
 MAX_CELLS = 100_000_000
 MAX_TEXT = 1 << 30  # bytes
+MAX_WHOLE = 1 << 30  # bytes
 
 
 def check_size(rows: int, columns: int, text: int = 0) -> None:
@@ -14,4 +17,11 @@ def check_size(rows: int, columns: int, text: int = 0) -> None:
         raise InputError(
             f"The {columns} used columns hold more than the limit of {MAX_CELLS:,} cells or {MAX_TEXT >> 30} GB of "
             "text. Name fewer columns, or save a random sample of the rows."
+        )
+
+
+def check_file(path: Path) -> None:
+    if path.stat().st_size > MAX_WHOLE:
+        raise InputError(
+            f"{path} is over the limit of {MAX_WHOLE >> 30} GB for a format that is read whole. Save it as Parquet."
         )
