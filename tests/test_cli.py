@@ -51,7 +51,9 @@ SAVED = {
     "decimal commas": lambda f: (text(f, sep=";", decimal=","), ["--decimal", ","]),
     "cp1252": lambda f: (text(f).encode("cp1252"), ["--encoding", "cp1252"]),
     "utf-16": lambda f: (text(f, sep="\t").encode("utf-16"), ["--encoding", "utf-16"]),
-    "bars": lambda f: (text(f, sep="|"), ["--sep", "|"]),
+    "bars": lambda f: (text(f, sep="|"), []),
+    "spaces": lambda f: (text(f, sep=" "), []),
+    "colons": lambda f: (text(f, sep=":"), ["--sep", ":"]),
     "marks": lambda f: (text(f) + "?,1,1,1,1,None\n", ["--na", "?", "--nan-policy", "omit"]),
 }
 

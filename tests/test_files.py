@@ -170,13 +170,22 @@ def test_quotes_that_are_meant(read, clean):
 
 
 @every_format
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%fZ", None])
-def test_iso_dates(read, clean, name, form):
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y/%m/%d", None])
+def test_dates_with_the_year_first(read, clean, name, form):
     days = read(clean.assign(day=DAYS.strftime(form) if form else DAYS), name=name, used=["day"]).day
     assert pd.to_datetime(days, utc=True).tolist() == DAYS.tz_localize("UTC").tolist()
 
 
-@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y %H:%M"])
+@pytest.mark.parametrize("form", ["%Y.%m.%d", "%Y/%m/%d %H:%M", "%d %b %Y", "%d-%b-%Y", "%d%b%Y", "%B %d, %Y %H:%M"])
+def test_other_dates_that_are_clear(read, clean, form):
+    clean["day"] = DAYS.strftime(form)
+    for flags in ([], ["--date-format", form]):
+        assert read(clean, *flags, used=None).day.tolist() == DAYS.tz_localize("UTC").tolist()
+    with pytest.raises(InputError, match="'03/01/2020' in row 9"):
+        read(with_cells(clean, "day", {7: "03/01/2020"}), used=None)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %y"])
 def test_other_dates_need_their_format(read, clean, form):
     clean["day"] = DAYS.strftime(form)
     with pytest.raises(InputError, match=r"'day' holds dates.*--date-format"):
@@ -336,6 +345,40 @@ def test_row_names_as_r_writes_them(read, clean, separator):
     with pytest.raises(InputError, match="--row-names"):
         read(content, "--sep", separator)
     assert cells(read(content, "--sep", separator, "--row-names", used=None)) == cells(clean)
+
+
+@pytest.mark.parametrize("separator", "\t ")
+@pytest.mark.parametrize("row_names", [True, False])
+def test_the_defaults_of_write_table(read, clean, separator, row_names):
+    clean = with_cells(clean, "note", {3: "wet, then dry"}).rename(columns={"note": "a note"})
+    content = text(clean.rename(index=str), sep=separator, index=row_names, index_label=False, quoting=2)
+    assert cells(read(content, used=None)) == cells(clean)
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t", ", "])
+@pytest.mark.parametrize("mark", ["# ", "#", ""])
+def test_numpys_savetxt(read, clean, separator, mark):
+    values, header = clean[["sun", "rain"]], separator.join(["sun", "rain"])
+    for used in (None, ["sun", "rain"]):
+        frame = read(
+            lambda path: np.savetxt(path, values, delimiter=separator, header=header, comments=mark), used=used
+        )
+        pd.testing.assert_frame_equal(frame.reset_index(drop=True), values)
+
+
+@pytest.mark.parametrize("name", ["#", "# of days"])
+def test_a_name_may_start_with_a_hash(read, clean, name):
+    clean = clean.rename(columns={"sun": name})
+    assert read(clean, used=None).columns[0] == name
+    assert cells(read(clean[[name, "rain"]], used=[name, "rain"])) == cells(clean[[name, "rain"]])
+
+
+def test_spaces_part_cells_only_if_nothing_else_does(read, clean):
+    assert cells(read(clean.to_string(index=False))) == cells(clean[USED])
+    spaced = clean.assign(note="all is well").rename(columns={"note": "how it went"})
+    assert cells(read("The garden trial\n" + text(spaced), used=None)) == cells(spaced)
+    with pytest.raises(InputError, match="Row 6 has 3 cells between its spaces"):
+        read(text(with_cells(clean, "rain", {4: None}), sep=" "))
 
 
 def test_no_header(read, clean):

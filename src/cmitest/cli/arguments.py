@@ -71,10 +71,10 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     )
 
     add = parser.add_argument_group("reading the table").add_argument
-    add("--sep", metavar="CHAR", help="the separator, if not a comma, semicolon or tab")
+    add("--sep", metavar="CHAR", help="the separator, if not a comma, semicolon, tab, bar or space")
     add("--decimal", metavar="CHAR", help="the decimal mark (a point)")
     add("--thousands", metavar="CHAR", help="the mark between groups of digits")
-    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (ISO 8601)")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (year first, or a named month)")
     add("--na", nargs="+", action="extend", default=[], metavar="TEXT", help="further marks for a missing value")
     add("--encoding", default="utf-8-sig", metavar="NAME", help="such as cp1252 or utf-16 (UTF-8)")
     add("--quotes", choices=QUOTES, default="strict", help="none makes them ordinary characters (%(default)s)")

@@ -22,7 +22,7 @@ from cmitest._core import InputError
 from cmitest.cli.header import HEAD, Header, Row, find_header
 from cmitest.cli.rows import read_rows
 
-SEPARATORS = "\t;,"
+SEPARATORS = "\t;,|"
 MAX_LINE = 1 << 24  # characters, in a line and in a cell
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -33,10 +33,11 @@ def read_delimited(args: Namespace, used: list[str] | None) -> pd.DataFrame:
     with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=args.encoding, newline="") as file:
         lines = islice(_lines(file, args), args.skip_rows, None)
         head = list(islice(lines, HEAD))
-        separator = args.sep or max(SEPARATORS, key=lambda mark: _regularity(_split(head, mark, args)))
-        header = find_header(_split(head, separator, args), args, used)
+        separator = args.sep or _find_separator(head, args)
+        rows = _split(head, separator, args)
+        header = find_header(rows, args, used, _has_row_names(head, rows, separator))
         body = chain(head[header.end - args.skip_rows :], lines)
-        return read_rows(_body(body, separator, header, args), header, args, typed=False)
+        return read_rows(_body(body, separator, header, args), header, args, typed=False, padded=separator != " ")
 
 
 def _lines(file: TextIO, args: Namespace) -> Iterator[str]:
@@ -63,6 +64,25 @@ def _split(head: list[str], separator: str, args: Namespace) -> list[Row]:
     """The first rows. A title need not keep the rules of quoting."""
     reader = _reader(head, separator, args, strict=False)
     return [Row(args.skip_rows + reader.line_num, cells) for cells in reader]
+
+
+def _find_separator(head: list[str], args: Namespace) -> str:
+    """Spaces also occur within cells, so they are taken only where no other mark parts most rows alike."""
+    counts = {mark: _regularity(_split(head, mark, args)) for mark in SEPARATORS + " "}
+    best = max(SEPARATORS, key=counts.__getitem__)
+    return " " if counts[" "] > 2 * counts[best] and 2 * counts[" "] > sum(map(bool, map(str.strip, head))) else best
+
+
+def _has_row_names(head: list[str], rows: list[Row], separator: str) -> bool:
+    """Whether this is as R's `write.table` writes it: below the header, each row starts with a quoted name of its own."""
+    first, *others = [row.cells for row in rows if row.cells] or [[]]
+    return (
+        separator.isspace()
+        and all(line.startswith('"') for line in head if line.strip())
+        and all(len(cells) == len(first) + 1 for cells in others)
+        and len({cells[0] for cells in others}) == len(others)
+        and any(cells[-1] for cells in others)
+    )
 
 
 def _regularity(rows: list[Row]) -> int:

@@ -25,7 +25,7 @@ class Header(NamedTuple):
     end: int  # the number of the last row above the data
 
 
-def find_header(rows: list[Row], args: Namespace, used: list[str] | None) -> Header:
+def find_header(rows: list[Row], args: Namespace, used: list[str] | None, row_names: bool = False) -> Header:
     """Take the first row that spans the table. Any above it are titles."""
     filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows]
     if not any(filled):
@@ -38,7 +38,8 @@ def find_header(rows: list[Row], args: Namespace, used: list[str] | None) -> Hea
         names = [str(number + 1) for number in range(max(len(row.cells) for row in rows))]
         return Header(names, choose_columns(names, used, args), args.skip_rows)
 
-    end, names = rows[place].number, [""] * args.row_names + [trim(cell) for cell in rows[place].cells]
+    names = _uncommented([trim(cell) for cell in rows[place].cells], rows[place + 1 :], _asked(used, args))
+    end, names = rows[place].number, [""] * (args.row_names or row_names) + names
     numbers = [name for name, numeric in zip(names, looks_numeric(names), strict=True) if numeric]
     if 2 * len(numbers) > filled[place] and (any(filled[:place]) or not all(map(str.isdigit, numbers))):
         raise InputError(
@@ -56,6 +57,18 @@ def find_header(rows: list[Row], args: Namespace, used: list[str] | None) -> Hea
                     f"If that is the header, pass --skip-rows {above.number}."
                 ) from None
         raise InputError(f"{error} If row {end} is data, pass --no-header." if numbers else str(error)) from None
+
+
+def _uncommented(names: list[str], below: list[Row], asked: list[str]) -> list[str]:
+    """The names without the `#` that NumPy puts before a header, unless the user's own spelling has it."""
+    rows = [row.cells for row in below if "".join(row.cells).strip()]
+    if names[0] == "#":  # spaces part the mark from the names, or it is itself the name of the rows' numbers
+        return names[1:] if all(len(cells) < len(names) for cells in rows) else names
+    bare, spelled = names[0].removeprefix("#").lstrip(), set(map(_folded, asked))
+    marked = bare != names[0] and bare not in names and _folded(names[0]) not in spelled
+    if marked and (_folded(bare) in spelled or all(looks_numeric(cells).all() for cells in rows[:1])):
+        return [bare, *names[1:]]
+    return names
 
 
 def choose_columns(names: list[str], used: list[str] | None, args: Namespace, indexes: Iterable[str] = ()) -> list[int]:

@@ -18,10 +18,13 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", 
 CHUNK = 1 << 17  # characters that are held as Python strings at a time
 
 
-def read_rows(rows: Iterable[Row], header: Header, args: Namespace, typed: bool) -> pd.DataFrame:
-    """`typed` says that the rows are a sheet's: its numbers are not in doubt, and cells beside the table are notes."""
+def read_rows(rows: Iterable[Row], header: Header, args: Namespace, typed: bool, padded: bool = True) -> pd.DataFrame:
+    """`typed` says that the rows are a sheet's: its numbers are not in doubt, and cells beside the table are notes.
+
+    `padded` says that a short row lacks its last cells. Between spaces, an empty cell anywhere leaves no trace.
+    """
     missing, footer = MISSING + args.na, args.skip_footer or 0
-    data = _fitted(_without_last(_filled(rows, set(missing)), footer), header, typed)
+    data = _fitted(_without_last(_filled(rows, set(missing)), footer), header, typed, padded)
     if args.skip_footer != 0:
         data = check_labels(data, footer)
     texts, numbers = _gather(data, header)
@@ -49,11 +52,16 @@ def _without_last(rows: Iterable[Row], count: int) -> Iterator[Row]:
             yield waiting.popleft()
 
 
-def _fitted(rows: Iterable[Row], header: Header, typed: bool) -> Iterator[Row]:
+def _fitted(rows: Iterable[Row], header: Header, typed: bool, padded: bool) -> Iterator[Row]:
     """Rows with a cell for each column. Some programs leave out the empty cells at the end of a row."""
     width = len(header.names)
     for row in rows:
         number, cells = row
+        if len(cells) < width and not padded:
+            raise InputError(
+                f"Row {number} has {len(cells)} cells between its spaces, for {width} columns. Write NA for a missing "
+                "value and quote a name that holds a space; or check --sep, --skip-rows and --skip-footer."
+            )
         if len(cells) < width:
             cells += [""] * (width - len(cells))
         elif len(cells) > width and not typed and "".join(cells[width:]).strip():
