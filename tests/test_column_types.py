@@ -35,6 +35,7 @@ NUMBERS = {
     "ordered dictionary": lambda codes: arrow(dictionary(codes, True)),
     "in chunks": lambda codes: arrow(pa.chunked_array([dictionary(codes[:9], True), dictionary(codes[9:], True)])),
     "timedelta objects": objects(datetime.timedelta),
+    "unsigned integers": objects(lambda code: 2**63 + code),
     "wide integers": objects(lambda code: 2**100 + code),
 }
 CATEGORIES = {

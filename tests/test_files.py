@@ -102,7 +102,7 @@ def test_formats_that_are_read_whole(read, clean, monkeypatch, suffix):
     with pytest.raises(InputError, match="Cannot read"):
         read(text(clean), name=f"t{suffix}")
     monkeypatch.setattr("cmitest.cli.limits.MAX_WHOLE", 100)
-    with pytest.raises(InputError, match="read whole. Save it as Parquet"):
+    with pytest.raises(InputError, match="format that is read whole"):
         read(clean, name=f"t{suffix}")
 
 
@@ -130,6 +130,11 @@ def test_text_among_the_numbers_of_json(read, clean):
     with pytest.raises(InputError, match="'n/a' among its numbers, in row 5"):
         read(content, name="t.jsonl")
     assert read(content, "--na", "n/a", name="t.jsonl").rain.dropna().tolist() == clean.rain.drop(4).tolist()
+
+
+def test_json_does_not_guess_at_dates(read, clean):
+    with pytest.raises(InputError, match="--date-format"):
+        read(clean.assign(date=DAYS.strftime("%m/%d/%Y")), name="t.jsonl", used=None)
 
 
 def test_a_folder_of_parquet(read, clean):

@@ -109,10 +109,13 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
     if series.dtype.kind == "f" or (content in _NUMBERS and content != "integer"):
         return Field(label, series.astype("Float64").to_numpy(np.float64, na_value=np.nan), None, categorical)
     if content == "integer":
-        series = pd.Series(pd.array(series.to_numpy()))
-        if series.dtype.kind == "O" and not categorical:  # wider than 64 bits; counted from the least, to keep digits
-            offsets = series.dropna() - min(series.dropna())
-            return Field(label, offsets.astype(float).reindex(series.index).to_numpy(), None, False)
+        whole = series.dropna()
+        if (least := whole.min()) >= -(1 << 63) and whole.max() < 1 << 63:
+            series = pd.Series(pd.array(series.to_numpy()))
+        elif not categorical:  # counted from the least, so that floats keep the digits that vary
+            offsets = np.full(len(series), np.nan)
+            offsets[series.notna()] = whole - least
+            return Field(label, offsets, None, False)
     if content in _TIMES or series.dtype.kind in "Mm":
         return Field(label, _ticks(series, content), _mask(series.isna().to_numpy()), categorical)
     if series.dtype.kind in "iu":

@@ -74,7 +74,7 @@ def _find_separator(head: list[str], args: Namespace) -> str:
 
 
 def _has_row_names(head: list[str], rows: list[Row], separator: str) -> bool:
-    """Whether this is as R's `write.table` writes it: below the header, each row starts with a quoted name of its own."""
+    """Whether, as from R's `write.table`, each row below the header starts with a quoted name of its own."""
     first, *others = [row.cells for row in rows if row.cells] or [[]]
     return (
         separator.isspace()

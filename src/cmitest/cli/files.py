@@ -25,7 +25,9 @@ def _stata(args: Namespace) -> pd.DataFrame:
 
 
 def _json_lines(args: Namespace) -> pd.DataFrame:
-    as_written = {"dtype": False, "convert_axes": False, "convert_dates": False, "precise_float": True}
+    as_written = {"dtype": False, "convert_axes": False, "precise_float": True}
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):  # these guess at dates even so
+        as_written["convert_dates"] = False
     return pd.read_json(args.table, lines=True, encoding=args.encoding, **as_written)
 
 
