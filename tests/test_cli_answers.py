@@ -119,6 +119,12 @@ def test_dag(run, frame):
     assert run("--dag graph.txt --json", "x -> y") == "[]\n"
 
 
+def test_spellings_are_merged_before_edges_are_directed(run):
+    expected = run("--dag graph.txt --csv", "pdag { y -> x  w -- x }")
+    assert run("--dag graph.txt --csv", "pdag { y -> x  w -- X }") == expected
+    assert pd.read_csv(io.StringIO(expected)).z.tolist() == ["x"]
+
+
 def test_a_graph_file_may_say_what_is_unobserved(run):
     expected = run("--dag graph.txt --unobserved h --csv", "h -> x -> w\nh -> y")
     assert pd.read_csv(io.StringIO(expected))[["x", "y", "z"]].to_numpy().tolist() == [["w", "y", "x"]]

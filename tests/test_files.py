@@ -223,6 +223,13 @@ def test_three_decimals_are_not_thousands(read, clean, rng, form):
     assert cells(read(text(clean, sep=";", float_format=form))) == cells(clean[USED])
 
 
+@every_format
+def test_a_typeset_minus(read, clean, name):
+    clean["rain"] = [-1.5e-7, *(clean.rain[1:] - 10).round(2)]
+    typeset = clean.assign(rain=clean.rain.map(lambda number: str(number).replace("-", "\N{MINUS SIGN}")))
+    assert read(typeset, name=name).rain.tolist() == pytest.approx(clean.rain.tolist())
+
+
 def test_thousands_come_in_threes(read, clean):
     with pytest.raises(InputError, match="does not group thousands"):
         read(text(clean, sep=";", decimal=","), "--thousands", ",")

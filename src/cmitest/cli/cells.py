@@ -15,6 +15,7 @@ from cmitest._api import looks_numeric
 from cmitest._core import InputError
 from cmitest.cli.dates import read_dates
 
+_MINUS = "\N{MINUS SIGN}".encode()  # as typeset tables have it
 _WITH_UNIT = r"^([-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*) ?([^\d\s.,+-][^\d\s]{0,11}[23]?)$"
 
 
@@ -30,6 +31,8 @@ def as_lines(cells: Iterable[str]) -> bytes:
 def read_cells(name: str, text: bytes, rows: pd.Index, missing: list[str], args: Namespace) -> pd.Series:
     """Read a column from `as_lines`. `rows` are its cells' numbers in the file."""
     categorical = trim(name).casefold() in {trim(given).casefold() for given in args.categorical}
+    if not categorical and _MINUS in text:
+        text = re.sub(rb"(?m)(?:^|(?<=\d[eE]))" + _MINUS + rb"(?=[\d.,]+(?:[eE]\S+)?$)", b"-", text)
     column = pd.read_csv(
         io.BytesIO(b"cells\n" + text),
         sep="\t",  # no trimmed cell has one
@@ -112,7 +115,7 @@ def _check_numbers(name: str, cells: pd.Series, args: Namespace) -> None:
     example, row = first(pd.isna(pd.to_numeric(plain, errors="coerce")))
     raise InputError(
         f"Column {name!r} has numbers written like {example!r}, in row {row}. For decimal commas pass --decimal ',' "
-        f"and for grouped digits --thousands; remove any units. {otherwise}"
+        f"and for grouped digits --thousands; remove any units, and write (5) as -5. {otherwise}"
     )
 
 
