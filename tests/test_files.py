@@ -96,7 +96,9 @@ def test_only_the_used_columns_are_read(read, clean, name):
 @pytest.mark.parametrize("suffix", [".feather", ".jsonl", ".dta", ".xpt", ".sav"])
 def test_formats_that_are_read_whole(read, clean, monkeypatch, suffix):
     clean.loc[2, "sun"], clean.loc[3, "soil"], clean.loc[4, "rain"] = np.nan, "", -9
+    clean.loc[0, "rain"] = 0
     frame = read(clean, "--na", "-9", name=f"t{suffix}")
+    assert frame.rain.iloc[0] == 0
     assert frame.isna().idxmax().to_dict() == {"sun": 3, "soil": 4, "rain": 5}
     assert frame.isna().sum().tolist() == [1, 1, 1]
     with pytest.raises(InputError, match="Cannot read"):

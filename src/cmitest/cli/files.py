@@ -24,6 +24,11 @@ def _stata(args: Namespace) -> pd.DataFrame:
     return pd.read_stata(args.table, order_categoricals=False)  # a label says nothing of order
 
 
+def _sas(args: Namespace) -> pd.DataFrame:
+    # pandas reads a transport file's zero as the smallest number of IBM's floating point.
+    return pd.read_sas(args.table, encoding=args.encoding).replace(16.0**-65, 0.0)
+
+
 def _json_lines(args: Namespace) -> pd.DataFrame:
     as_written = {"dtype": False, "convert_axes": False, "precise_float": True}
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):  # these guess at dates even so
@@ -37,9 +42,7 @@ FORMATS = (
     Format("Excel", (".xlsx", ".xlsm"), read_workbook),
     Format("Feather", (".feather", ".arrow", ".ipc"), partial(read_whole, lambda args: pd.read_feather(args.table))),
     Format("JSON lines", (".jsonl", ".ndjson"), partial(read_whole, _json_lines)),
-    Format(
-        "SAS", (".xpt", ".sas7bdat"), partial(read_whole, lambda args: pd.read_sas(args.table, encoding=args.encoding))
-    ),
+    Format("SAS transport of version 5, or sas7bdat", (".xpt", ".sas7bdat"), partial(read_whole, _sas)),
     Format("SPSS", (".sav", ".zsav"), partial(read_whole, lambda args: pd.read_spss(args.table))),
     Format("Stata", (".dta",), partial(read_whole, _stata)),
 )
