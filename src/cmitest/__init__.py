@@ -4,6 +4,8 @@ from cmitest._api.arrays import cmi, cmi_test
 from cmitest._api.blanket import markov_blanket
 from cmitest._api.dag import check_dag
 from cmitest._api.graph_plots import plot_dag
+from cmitest._api.learned import LearnedGraph
+from cmitest._api.learning import learn_graph
 from cmitest._api.plots import plot_pairs
 from cmitest._api.size import effect_size
 from cmitest._api.tester import CMITest
@@ -19,10 +21,12 @@ __all__ = [
     "CMITest",
     "EffectSize",
     "InputError",
+    "LearnedGraph",
     "check_dag",
     "cmi",
     "cmi_test",
     "effect_size",
+    "learn_graph",
     "markov_blanket",
     "plot_dag",
     "plot_pairs",

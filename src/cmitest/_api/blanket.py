@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Unpack
 
 import pandas as pd
 
+from cmitest._api.levels import level_among
 from cmitest._api.many import Row, answer_all
 from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._api.variables import read_variables
@@ -82,7 +82,12 @@ def find_blanket(
     if len(targets := table.known(target, "target")) != 1:
         raise InputError(f"The target must be the label of one column; got {target!r}.")
     candidates = [label for label in dict.fromkeys(columns) if label not in targets]
-    level = _level(alpha, len(candidates), context)
+    if not 1 <= (count := len(candidates)) <= MAX_CANDIDATES:
+        raise InputError(
+            f"A blanket is sought among 1 to {MAX_CANDIDATES:,} columns beside the target, but there are {count:,}. "
+            f"Give it {'fewer' if count else 'more'}."
+        )
+    level = level_among(alpha, count, context)
     fields = read_variables(table, [*targets, *candidates], context)
     with Progress(0, "tests", context.progress) as bar:
         search = _Search(fields.pop(targets[0]), fields, alpha, level, context, bar)
@@ -93,25 +98,6 @@ def find_blanket(
         ["pvalue", "pvalue_adjusted", "score", "shuffle"],
     )
     return found.astype(dict.fromkeys(found.columns[:3], float)), search.omissions(list(rows), describe)
-
-
-def _level(alpha: float, count: int, context: Context) -> float:
-    """The level of each test among `count` candidates."""
-    if not isinstance(alpha, Real) or not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1; got {alpha!r}.", "alpha")
-    if not 1 <= count <= MAX_CANDIDATES:
-        raise InputError(
-            f"A blanket is sought among 1 to {MAX_CANDIDATES:,} columns beside the target, but there are {count:,}. "
-            f"Give it {'fewer' if count else 'more'}."
-        )
-    level = float(alpha) / count
-    if context.options.shuffle == "local" and level < 1 / (context.options.n_shuffle + 1):
-        raise InputError(
-            f"Among {count} candidates a p-value must reach {level:.2g}, which is below the floor of the paper's "
-            f"test. Raise n_shuffle to {2 / level:.0f}, or use the default shuffle.",
-            "n_shuffle",
-        )
-    return level
 
 
 @dataclass

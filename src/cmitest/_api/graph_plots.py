@@ -1,4 +1,4 @@
-"""Pictures of a checked graph and of a blanket. Matplotlib is imported only when one is drawn."""
+"""Pictures of a graph and of a blanket. Matplotlib is imported only when one is drawn."""
 
 import textwrap
 from collections.abc import Hashable
@@ -9,6 +9,7 @@ import pandas as pd
 
 from cmitest._api.claims import read_dag
 from cmitest._api.dag import hidden_nodes
+from cmitest._api.graph_text import parse_graph
 from cmitest._api.layout import arc, clearest_bend, layered_layout
 from cmitest._core.plot import BLUE, RED, new_axes
 from cmitest._runtime.errors import InputError
@@ -20,6 +21,7 @@ MOST_MARKED = 10  # failed claims, past which their lines would hide the graph
 MAX_EDGES = 1000  # far past what can be read
 LINE = 14  # characters of a name
 LONGEST_SIDE = 24  # inches
+FAINTEST = 0.15  # the opacity of an edge that no half-sample has
 GREY, PALE = "#555555", "#dce8f3"
 
 
@@ -36,7 +38,7 @@ def plot_dag(
     Parameters
     ----------
     graph
-        As in `check_dag`, with at most 1,000 edges.
+        As in `check_dag`, with at most 1,000 edges. An undirected edge is drawn without a head.
     claims
         The table from `check_dag`. The ten worst failures are marked, and numbered from the worst.
     ax
@@ -59,7 +61,9 @@ def plot_dag(
     >>> plot_dag(graph, check_dag(df, graph, random_seed=0)).get_title()
     'Claims that fail at a false discovery rate of 0.05: 1 of 1'
     """
-    dag = read_dag(graph)
+    graph = parse_graph(graph) if isinstance(graph, str) else graph
+    graph = graph.to_networkx() if hasattr(type(graph), "to_networkx") else graph
+    dag = read_dag(graph)  # one graph of a class, for the layout
     if not len(dag):
         raise InputError("The graph is empty. Give it an edge.")
     if (count := dag.number_of_edges()) > MAX_EDGES:
@@ -82,7 +86,7 @@ def plot_dag(
         ax.annotate("", _xy(places[b]), _xy(places[a]), arrowprops=style, zorder=2, in_layout=False)
 
     for edge in dag.edges:
-        connect(*edge, arrowstyle="-|>", color=GREY, mutation_scale=max(6, 14 * scale))
+        connect(*edge, **_edge_style(graph, edge), color=GREY, mutation_scale=max(6, 14 * scale))
     for rank, pair in reversed(list(enumerate(marked, 1))):  # the worst on top
         connect(*pair, arrowstyle="-", color=RED, linestyle="--", linewidth=2.2 if rank == 1 else 1.2)
         disc = {"boxstyle": "circle,pad=0.25", "color": RED}
@@ -104,6 +108,16 @@ def plot_blanket(found: pd.DataFrame, target: Hashable) -> "Axes":
     ax.set_title(f"The Markov blanket of {target}" + ("" if len(found) else " is empty"), size=10, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def _edge_style(graph: Any, edge: tuple[Hashable, Hashable]) -> dict[str, Any]:
+    """From the attributes that the edge has if the graph is networkx's."""
+    found = (graph.get_edge_data(*edge) or graph.get_edge_data(*edge[::-1])) if hasattr(graph, "adj") else None
+    attributes = found or {}
+    return {
+        "arrowstyle": "-|>" if attributes.get("directed", True) else "-",
+        "alpha": FAINTEST + (1 - FAINTEST) * attributes.get("stability", 1),
+    }
 
 
 def _failed_pairs(claims: pd.DataFrame, level: float) -> list[tuple[Hashable, Hashable]]:
