@@ -14,7 +14,7 @@ from cmitest._runtime.arrays import whole_numbers
 # Speed only. They matter for tied floats, where the count rises in jumps, and were set by timing those.
 FAR = 30  # rows short or over at which a Newton step is quicker than walking...
 WORTH_A_ROUND = 4  # ...if there are this many for each box, far or not
-ROUNDS = 6
+ROUNDS = 10
 LONGEST_STEP = 1 / 16  # of the ranks
 TRUST = 4  # the factor by which one round may correct the pace
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmitest._knn.ball import Ball, collect, kth_distance, make_ball, stride
-from cmitest._knn.space import Space, search_time, space_of
+from cmitest._knn.space import Space, make_space, search_time
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.jit import kernel, signed
 from cmitest._runtime.random import below, word_at
@@ -50,7 +50,7 @@ def find_neighbours(points: np.ndarray, sizes: np.ndarray, seed: int, threads: i
         raise InputError(
             f"n_shuffle_nbrs times the rows is limited to {MAX_ENTRIES:,}. Lower it; 5 is usual.", "n_shuffle_nbrs"
         )
-    space = space_of(points)
+    space = make_space(points, len(points), salt=0)  # seeded answers follow from the order of this tree
     found = Neighbours(np.empty((n, count), np.int32), sizes)
     parallel_for(
         lambda first, last: _list_nearest(space, make_ball(space), seed, found, first, last),

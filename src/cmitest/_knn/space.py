@@ -9,6 +9,9 @@ from cmitest._runtime.jit import as_index, kernel, part, signed, step, unsigned
 from cmitest._runtime.vector import LANES
 
 ROWS_PER_CALL = 1 << 20  # speed only: Ctrl-C waits for a call that builds part of a tree
+SALT = (
+    2_654_435_761  # scatters the pivots. With 0, a range from the first row takes that row, so a falling column is slow
+)
 
 
 class Space(NamedTuple):
@@ -23,7 +26,7 @@ class Space(NamedTuple):
     ceiling: int
 
 
-def make_space(columns: np.ndarray, n_boxed: int) -> Space:
+def make_space(columns: np.ndarray, n_boxed: int, salt: int = SALT) -> Space:
     """Arrange `columns[column, row]` by the first `n_boxed` of them.
 
     Integers lie between 0 and their dtype's `ceiling`, exclusive; floats are standardised.
@@ -33,7 +36,7 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
     floor = aligned((padded(n),), np.dtype(f"i{columns.itemsize}"))
     space = Space(
         points=aligned((width, padded(n)), columns.dtype),
-        order=tree_order(columns[:n_boxed], LANES),
+        order=tree_order(columns[:n_boxed], LANES, salt),
         places=np.empty(n, np.int32),
         boxes=np.zeros((2, n_boxed, padded(blocks)), columns.dtype),
         groups=np.zeros((2, n_boxed, padded(padded(blocks) // LANES)), columns.dtype),
@@ -45,14 +48,14 @@ def make_space(columns: np.ndarray, n_boxed: int) -> Space:
     return space
 
 
-def tree_order(columns: np.ndarray, run: int) -> np.ndarray:
+def tree_order(columns: np.ndarray, run: int, salt: int = SALT) -> np.ndarray:
     """The rows as the leaves of a k-d tree, in which each `run` of rows is a branch. It is a multiple of 64."""
     n = columns.shape[1]
     columns, order, keys = columns.astype(np.float32), np.arange(n, dtype=np.int32), np.empty(n, np.float32)
     stack = np.empty((64, 2), np.int64)
     stack[0, 0], stack[0, 1], depth = 0, n, 1
     while depth:
-        depth = _split(columns, order, keys, run, stack, depth, ROWS_PER_CALL)
+        depth = _split(columns, order, keys, run, salt, stack, depth, ROWS_PER_CALL)
     return order
 
 
@@ -97,7 +100,14 @@ def _enclose(lows: np.ndarray, highs: np.ndarray, count: int, boxes: np.ndarray)
 
 @kernel
 def _split(
-    columns: np.ndarray, order: np.ndarray, keys: np.ndarray, run: int, stack: np.ndarray, depth: int, rows: int
+    columns: np.ndarray,
+    order: np.ndarray,
+    keys: np.ndarray,
+    run: int,
+    salt: int,
+    stack: np.ndarray,
+    depth: int,
+    rows: int,
 ) -> int:
     """Split ranges of rows in two, between runs or else between blocks.
 
@@ -112,7 +122,7 @@ def _split(
             column = _widest(columns, order, first, last)
             for place in range(unsigned(first), unsigned(last)):
                 keys[place] = columns[column, as_index(order[place])]
-            _partition(keys, order, first, last, middle)
+            _partition(keys, order, first, last, middle, salt)
             stack[depth, 1] = middle
             stack[depth + 1, 0], stack[depth + 1, 1] = middle, last
             depth += 2
@@ -135,10 +145,10 @@ def _widest(columns: np.ndarray, order: np.ndarray, first: int, last: int) -> in
 
 
 @part
-def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int) -> None:
+def _partition(keys: np.ndarray, order: np.ndarray, first: int, last: int, middle: int, salt: int) -> None:
     """Quickselect without branches: put the rows with the smaller keys before `middle`."""
     while first < middle < last:
-        pivot = keys[first + (last * 40503 + first * 7919) % (last - first)]  # no order of the rows is bad for long
+        pivot = keys[first + (last * 40503 + first * 7919 + salt) % (last - first)]
         for bound in (pivot, np.nextafter(pivot, np.float32(np.inf))):  # the second clears away ties
             split = unsigned(first)
             for i in range(split, unsigned(last)):
