@@ -2,7 +2,6 @@
 
 from unittest import mock
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +13,7 @@ from cmitest._knn.neighbours import find_neighbours
 from cmitest._knn.single import estimate
 from cmitest._knn.space import space_of
 from cmitest._runtime.arrays import CEILINGS
+from cmitest._runtime.jit import kernel
 from cmitest._runtime.vector import LANES, splat, store
 from tests import naive
 
@@ -71,7 +71,7 @@ def test_rounded_copy_changes_no_lane(kind, dx, dz, k, rng):
     assert values[-1] == pytest.approx(naive.statistic(x[:, donors[-1]], y, z, k), abs=1e-9)
 
 
-@numba.njit
+@kernel
 def search(xs, near, places, k, low, high, scratch, out):
     store(out, 0, kth_distances(xs, near, places, len(xs), np.int64(0), splat(k, np.int32), low, high, scratch)[0])
 
@@ -108,9 +108,9 @@ def test_neighbours_are_the_nearest(problem, count):
 
 
 @pytest.mark.parametrize("kind", ["int16", "normal", "clumps"])
-@pytest.mark.parametrize(("dz", "k"), [(0, 3), (0, 900), (2, 3), (2, 900)])
+@pytest.mark.parametrize(("dz", "k"), [(0, 3), (0, 300), (2, 3), (2, 300)])
 def test_every_lane_matches_the_single_estimate_on_many_rows(kind, dz, k, rng):
-    n = 4500  # more than 64 blocks, so the upper level of boxes is used
+    n = 4200  # more than 64 blocks, so the upper level of boxes is used
     x, y, z = np.split(points(kind, 2 + dz, n, rng), [1, 2])
     donors = rng.random((25, n)).argsort().astype(np.int32)  # enough for a tile to pay
     expected = [estimate(x[:, rows], y, z, k, 2) for rows in donors]

@@ -7,7 +7,9 @@ import sys
 import pytest
 
 SCRIPT = """
-import resource, sys
+import importlib.util, resource, sys
+# The package's own imports would take most of the time, so it is set up without running them.
+sys.modules["cmitest"] = importlib.util.module_from_spec(importlib.util.find_spec("cmitest"))
 from cmitest._runtime.jit import kernel
 
 @kernel
@@ -41,20 +43,15 @@ def run(tmp_path):
     return run
 
 
-def test_a_terminal_is_told_once_of_compiling(run):
+def test_a_terminal_is_told_once_of_compiling_and_truncated_files_are_replaced(run, tmp_path):
     compiled, (line,) = run("terminal")
     assert compiled == 2
     assert "compiling" in line
-    assert run("terminal") == (0, [])
-
-
-def test_truncated_files_are_compiled_again_and_replaced(run, tmp_path):
-    assert run() == (2, [])
     for pattern in ("*double*.nbi", "*square*.nbc"):
         (path,) = tmp_path.rglob(pattern)
         os.truncate(path, path.stat().st_size // 2)
     assert run() == (2, [])
-    assert run() == (0, [])
+    assert run("terminal") == (0, [])
 
 
 def test_a_full_disk_costs_one_line_that_names_the_folder(run, tmp_path):
