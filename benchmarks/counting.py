@@ -20,13 +20,16 @@ from cmitest._knn.space import space_of
 WAYS = {
     "Boxes, not trees": (
         {"single.boxes_pay": lambda *_: False},
-        [("ranks", 500, 2, 0.2, 1), ("ranks", 10_000, 3, 0.2, 1), ("standardised", 5000, 3, 0.2, 1)],
+        [("ranks", 3000, 2, 0.2, 1), ("ranks", 10_000, 3, 0.2, 1), ("standardised", 5000, 3, 0.2, 1)],
     ),
     "Trees, not boxes": (
         {"single.boxes_pay": lambda *_: True},
         [("ranks", 10_000, 2, 10, 1), ("ranks", 100_000, 3, 20, 1), ("standardised", 200, 2, 0.2, 1)],
     ),
-    "A level at every rank": ({"boxes.FINE_GRID_ROWS": 0}, [("ranks", 200, 2, 0.2, 1), ("ranks", 1000, 3, 0.2, 1)]),
+    "Pairs on few rows": (
+        {"single.pairs_pay": lambda *_: False},
+        [("ranks", 200, 2, 0.2, 1), ("ranks", 1000, 3, 0.2, 1), ("ranks", 2000, 8, 0.2, 1)],
+    ),
     "Pages from a tree": ({"boxes.TREE_ROWS": np.inf}, [("ranks", 100_000, 1, 0.2, 1)]),
     "Lanes, not one by one": (
         {"batch.Engine._in_lanes": lambda engine, donors, *_: one_by_one(engine, donors)},

@@ -42,13 +42,11 @@ def points(shape, kind, widths, n, rng):
     return np.split(floats.get(kind, ranks), np.cumsum(widths)[:2])
 
 
-def in_trees(x, y, z, k):
-    with mock.patch("cmitest._knn.single.boxes_pay", return_value=False):
-        return estimate(x, y, z, k, 1)
-
-
-def in_boxes(x, y, z, k, threads):
-    with mock.patch("cmitest._knn.single.boxes_pay", return_value=True):
+def by(way, x, y, z, k, threads=1):
+    """The estimate from "pairs", "boxes" or "trees", whether or not that is quickest."""
+    with mock.patch.multiple(
+        "cmitest._knn.single", pairs_pay=lambda *_: way == "pairs", boxes_pay=lambda *_: way == "boxes"
+    ):
         return estimate(x, y, z, k, threads)
 
 
@@ -64,17 +62,17 @@ def problems(draw, sizes):
 @settings(max_examples=200)
 @given(problems(st.sampled_from(EDGES) | st.integers(2, 400)), st.sampled_from([1, 5, 40, 255]), st.integers(1, 3))
 def test_every_path_matches_the_oracle(problem, levels, threads):
-    expected = in_trees(*problem)
+    expected = by("trees", *problem)
     assert expected == pytest.approx(naive.statistic(*problem), abs=1e-9)
     assert estimate(*problem, threads) == expected
-    with mock.patch.multiple("cmitest._knn.boxes", FINE_GRID_ROWS=0, LEVELS=levels, BATCH=200):
-        assert in_boxes(*problem, threads) == expected
+    with mock.patch.multiple("cmitest._knn.boxes", LEVELS=levels, BATCH=200):
+        assert by("boxes", *problem, threads) == expected
 
 
 @given(problems(st.sampled_from([1023, 1024, 1025, 2047, 2048, 2049, 3073]) | st.integers(1000, 3000)), st.booleans())
 def test_boxes_match_trees_on_several_pages(problem, leaves):
     with mock.patch("cmitest._knn.boxes.TREE_ROWS", 0 if leaves else np.inf):
-        assert in_boxes(*problem, 2) == in_trees(*problem)
+        assert estimate(*problem, 2) == by("boxes", *problem, 2) == by("trees", *problem)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +88,7 @@ def test_boxes_match_trees_on_several_pages(problem, leaves):
 )
 def test_boxes_match_trees_on_many_rows(shape, kind, widths, n, rng):
     problem = (*points(shape, kind, widths, n, rng), n // 5)
-    assert estimate(*problem, 1) == estimate(*problem, 3) == in_trees(*problem)
+    assert estimate(*problem, 1) == estimate(*problem, 3) == by("trees", *problem)
 
 
 @pytest.mark.parametrize("kind", ["int16", "floats"])
@@ -98,9 +96,7 @@ def test_boxes_match_trees_on_many_rows(shape, kind, widths, n, rng):
 def test_rows_that_coincide(kind, k, rng):
     """Up to k = 4 the radii are 0, which the oracle cannot take; with more, long runs of rows tie with the k-th."""
     problem = (*rng.integers(2, size=(3, 1, 300)).astype(np.int16 if kind == "int16" else float), k)
-    with mock.patch("cmitest._knn.boxes.FINE_GRID_ROWS", 0):
-        assert in_boxes(*problem, 1) == in_trees(*problem)
-    assert in_boxes(*problem, 1) == in_trees(*problem)
+    assert estimate(*problem, 1) == by("boxes", *problem) == by("trees", *problem)
 
 
 @pytest.mark.parametrize("rounds", [0, 6])
@@ -115,7 +111,7 @@ def test_a_bad_guess_costs_only_time(shape, step, rounds, rng):
         return pace
 
     with mock.patch("cmitest._knn.boxes.guess", mislead), mock.patch("cmitest._knn.exact.ROUNDS", rounds):
-        assert estimate(*problem, 1) == in_trees(*problem)
+        assert by("boxes", *problem) == by("trees", *problem)
 
 
 @pytest.mark.parametrize("kind", ["int16", "levels", "floats", "clumps"])
@@ -133,10 +129,12 @@ def test_guesses_leave_a_short_walk(kind, rng):
 
 
 @pytest.mark.parametrize("dz", [20, 61, 62])
-@pytest.mark.parametrize("n", [100, 2100])
+@pytest.mark.parametrize("n", [100, 1600])
 def test_many_columns(dz, n, rng):
     problem = (*points("linked", "int16", (1, 1, dz), n, rng), n // 5)
-    assert estimate(*problem, 1) == in_trees(*problem)
+    assert estimate(*problem, 1) == by("trees", *problem)
+    with mock.patch("cmitest._knn.single.pairs_pay", return_value=False):
+        assert estimate(*problem, 1) == by("trees", *problem)
 
 
 @pytest.mark.parametrize("value", [0, 200, 5000])
@@ -144,24 +142,25 @@ def test_many_columns(dz, n, rng):
 def test_other_whole_numbers_are_not_taken_for_ranks(variable, value, rng):
     columns = points("linked", "int16", (1, 1, 1), 200, rng)
     columns[variable][columns[variable] == 7] = value
-    assert estimate(*columns, 40, 1) == pytest.approx(naive.statistic(*columns, 40), abs=1e-9)
+    assert (
+        estimate(*columns, 40, 1) == by("boxes", *columns, 40) == pytest.approx(naive.statistic(*columns, 40), abs=1e-9)
+    )
 
 
 def test_boxes_are_chosen_for_large_k_while_they_fit_in_memory():
     ranks, floats = np.dtype(np.int32), np.dtype(float)
-    assert boxes_pay(5, 400, ranks, 1)
     assert boxes_pay(5, 5_000_000, ranks, 1_000_000)
     assert boxes_pay(7, 200_000, floats, 40_000)
     assert not boxes_pay(5, 1_000_000, ranks, 20)
     assert not boxes_pay(40, 200_000, ranks, 40_000)
 
 
-@pytest.mark.parametrize(("dz", "k"), [(0, 2), (1, 2), (2, 2), (0, 600), (2, 600)])
+@pytest.mark.parametrize(("dz", "k"), [(0, 2), (1, 2), (2, 2), (0, 600), (2, 600), (6, 600)])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_progress_comes_in_pieces_that_add_up(dz, k, threads, rng):
     problem, shares = (*points("linked", "int16", (1, 1, dz), 3000, rng), k), []
     with mock.patch("cmitest._runtime.threads.LONGEST_CHUNK", 1e-4):
-        assert estimate(*problem, threads, shares.append) == in_trees(*problem)
+        assert estimate(*problem, threads, shares.append) == by("trees", *problem)
     assert len(shares) > 3
     assert sum(shares) == pytest.approx(1)
 

@@ -5,23 +5,22 @@ import numpy as np
 from cmitest._knn.axes import make_boxes, sort_columns
 from cmitest._knn.digamma import digammas
 from cmitest._knn.exact import make_tables, settle
+from cmitest._knn.pairs import MAX_COLUMNS
 from cmitest._knn.prefixes import JOINT, PAGE, Roles, make_prefixes, make_tally
-from cmitest._knn.radii import Goal, bisect, guess
+from cmitest._knn.radii import Goal, guess
 from cmitest._knn.space import tree_order
 from cmitest._runtime.threads import Report, parallel_for
 
 # Speed only. Each marks where one way overtook another in timings.
-FINE_GRID_ROWS = 2 * PAGE  # up to here whole numbers have a level at every rank, as the bitsets still fit in the cache
-LEVELS = 255  # the most in any other grid; more would shorten the faces' moves, but crowd the cache
+LEVELS = 255  # the most in a grid; more would shorten the faces' moves, but crowd the cache
 TREE_ROWS = 8 * PAGE  # from here, pages are the leaves of a tree and not slices of the first column
 MIDDLE_STRIDE = 8  # a sample between the first page and all rows; it pays once it has two pages of its own
 BATCH = 16_000  # boxes that share one reading of the tables
-FEWEST_FLOATS = 600  # rows: on fewer, searching floats for the faces costs more than measuring every distance
+FEWEST_ROWS = 600  # on fewer, placing the faces costs more than measuring the distances in trees
 FEWEST_SAMPLED = 2  # with fewer neighbours than this on the first page, guesses are so poor that trees are quicker
 COLUMNS_PER_SAMPLED = 3  # a poor guess costs more in many columns, so it takes a neighbour for every so many
 
 # Beyond these limits, trees are used however slow.
-MAX_COLUMNS = 63  # each is a bit in a signed word
 MAX_BYTES = 1 << 30  # for the tables of many columns, which grow with the square of their number; ranks take half
 FEW_COLUMNS = 6  # their tables take under 800 bytes a row, which is allowed at any size
 
@@ -32,39 +31,29 @@ def boxes_pay(width: int, n: int, dtype: np.dtype, k: int) -> bool:
     if width > FEW_COLUMNS and (width > MAX_COLUMNS or size > MAX_BYTES):
         return False
     sampled = k * PAGE / n >= max(FEWEST_SAMPLED, width / COLUMNS_PER_SAMPLED)
-    return sampled and n >= FEWEST_FLOATS if dtype.kind == "f" else sampled or n <= FINE_GRID_ROWS
+    return sampled and n >= FEWEST_ROWS
 
 
 def sum_in_boxes(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, report: Report) -> int:
-    """The sum over rows of the digammas of the counts in Z, less those in (X, Z) and (Y, Z).
-
-    `columns` holds `dz` of Z, then `dx` of X, then Y.
-    """
+    """The same as `sum_over_pairs`, for many rows and a large k."""
     width, n = columns.shape
     axes, z, xz = sort_columns(columns), (1 << dz) - 1, (1 << (dz + dx)) - 1
     goal = Goal(axes.ruler, Roles(z, xz - z, (1 << width) - 1 - xz), k)
     order = tree_order(axes.ranks, PAGE) if n > TREE_ROWS else axes.orders[0]
-    if n <= FINE_GRID_ROWS and axes.ruler.values is None:
-        samples, tables = [make_prefixes(axes.ranks, order, 1, 0, threads)], None
-    else:
-        shift, tables = ((n - 1) // LEVELS).bit_length(), make_tables(axes, threads)
-        samples = [make_prefixes(axes.ranks, order, stride, shift, threads) for stride in _strides(n)]
+    shift, tables = ((n - 1) // LEVELS).bit_length(), make_tables(axes, threads)
+    samples = [make_prefixes(axes.ranks, order, stride, shift, threads) for stride in _strides(n)]
 
     def work(first: int, last: int) -> int:
         if last - first > BATCH:
             return work(first, (first + last) // 2) + work((first + last) // 2, last)
         boxes = make_boxes(axes, order[first:last])
         tally = make_tally(boxes)
-        if tables is None:
-            bisect(goal, samples[0], boxes, tally)
-            counts = tally.counts
-        else:
-            counts = settle(goal, tables, samples[-1], boxes, tally, guess(goal, samples, boxes, tally))
-        in_z, in_xz, in_yz = np.add.reduce(digammas(n).take(counts[:JOINT, : last - first]), axis=1).tolist()
+        counts = settle(goal, tables, samples[-1], boxes, tally, guess(goal, samples, boxes, tally))
+        in_z, in_xz, in_yz = digammas(n).take(counts[:JOINT, : last - first]).sum(axis=1).tolist()
         return int(in_z - in_xz - in_yz)
 
     # Fitted to timings: for each row and column, the samples, then all pages, then the other columns at each face.
-    seconds = n * width * (3e-8 if tables is None else 8e-8 + 2e-12 * n + 4e-9 * width)
+    seconds = n * width * (8e-8 + 2e-12 * n + 4e-9 * width)
     return sum(parallel_for(work, n, seconds, threads, report))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from cmitest._knn.axes import HIGH, LOW, Boxes
 from cmitest._runtime.arrays import aligned
 from cmitest._runtime.bitwise import bits, count_ones, lowest_bit
-from cmitest._runtime.jit import as_index, inline, kernel, part, unsigned
+from cmitest._runtime.jit import as_index, inline, kernel, unsigned
 from cmitest._runtime.threads import parallel_for
 from cmitest._runtime.vector import LANES, convert, load, minimum, splat, store, where
 
@@ -68,7 +68,7 @@ def rounded_faces(prefixes: Prefixes, tally: Tally) -> np.ndarray:
     return ranks.clip(0, prefixes.n, out=ranks)
 
 
-@part
+@kernel
 def count_boxes(prefixes: Prefixes, roles: Roles, faces: np.ndarray, tally: Tally) -> None:
     """Round the faces to the grid, and count the sampled rows between them in each space."""
     words, rows, held, counts, spacing = prefixes.words, tally.rows, tally.held, tally.counts, 1 << prefixes.shift

@@ -1,4 +1,4 @@
-"""One estimate. With no surrogates to fill the lanes, it counts boxes of ranks, or searches a tree for each space."""
+"""One estimate: by measuring every pair, by counting in boxes of ranks, or by searching a tree for each space."""
 
 import math
 from functools import reduce
@@ -9,6 +9,7 @@ from cmitest._knn.axes import count_on_line
 from cmitest._knn.ball import Ball, add_digammas, count_below, kth_distance, make_ball, measure, stride
 from cmitest._knn.boxes import boxes_pay, sum_in_boxes
 from cmitest._knn.digamma import UNIT, digammas
+from cmitest._knn.pairs import pairs_pay, sum_over_pairs
 from cmitest._knn.space import Space, make_space, search_time
 from cmitest._runtime.jit import kernel, signed
 from cmitest._runtime.threads import Report, parallel_for, weighted
@@ -23,13 +24,16 @@ def estimate(x: np.ndarray, y: np.ndarray, z: np.ndarray, k: int, threads: int, 
     """
     columns = np.concatenate((z, x, y))
     width, n = columns.shape
-    way = sum_in_boxes if boxes_pay(width, n, columns.dtype, k) else _sum_in_trees
+    if pairs_pay(width, n, columns.dtype):
+        way = sum_over_pairs
+    else:
+        way = sum_in_boxes if boxes_pay(width, n, columns.dtype, k) else _sum_in_trees
     total = way(columns, len(z), len(x), k, threads, report)
     return (digammas(n).item(k) + total / n) * UNIT
 
 
 def _sum_in_trees(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, report: Report) -> int:
-    """The same as `sum_in_boxes`, for any k and any number of columns."""
+    """The same as `sum_over_pairs`, for any k and any number of columns."""
     width, n = columns.shape
     joint, psi = make_space(columns, width), digammas(n)
     radii = np.empty((n, 1), joint.floor.dtype)
