@@ -1,5 +1,7 @@
 """learn_graph, and the graph that it returns."""
 
+from itertools import combinations
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from matplotlib.patches import ArrowStyle
 
 from cmitest import CMITest, InputError, LearnedGraph, check_dag, learn_graph
 from cmitest._api.graph_text import parse_graph
+from cmitest._api.layout import layered_layout
 
 OPTIONS = {"random_seed": 0, "n_jobs": 1}
 GARDEN = "pdag {\ngrowth -> harvest\nheat -- sun\nheat -> growth\nsoil -> growth\nrain\n}"
@@ -164,6 +167,27 @@ def test_warnings_say_what_may_be_missing(garden, rng):
         learn_graph(apart, nan_policy="omit", required=[("sun", "rain")], **OPTIONS)
     with pytest.warns(UserWarning, match="20 reached the limit of 20 parents"):
         learn_graph(pd.DataFrame(rng.normal(size=(60, 21))), required=[(i, 20) for i in range(20)], **OPTIONS)
+
+
+def test_a_search_that_runs_out_of_work_says_so(garden, monkeypatch):
+    monkeypatch.setattr("cmitest._search.order.MAX_WORK", 10)
+    with pytest.warns(UserWarning, match="stopped at its limit of work"):
+        assert learn_graph(garden, **OPTIONS).edges.pvalue.max() <= 0.01
+
+
+def test_the_layout_of_a_tree_has_hardly_a_crossing_and_no_overlap():
+    dag = nx.balanced_tree(2, 3, nx.DiGraph)
+    dag = nx.DiGraph(np.random.default_rng(0).permutation(list(dag.edges)).tolist())
+    dag.add_nodes_from("abc")
+    places = layered_layout(dag)
+    assert all(places[a].real < places[b].real for a, b in dag.edges)
+    assert min(abs(a - b) for a, b in combinations(places.values(), 2)) > 0.8
+
+    def parts(line, other):
+        start, end = map(places.get, line)
+        return np.prod([((places[node] - start) / (end - start)).imag for node in other]) < -1e-9
+
+    assert sum(parts(one, two) and parts(two, one) for one, two in combinations(dag.edges, 2)) <= 1
 
 
 def test_the_text_is_dagittys_and_reads_back():

@@ -13,7 +13,7 @@ from cmitest._data.fields import read_field
 from cmitest._search import features as features_module
 from cmitest._search import order, score
 from cmitest._search.equivalence import compelled_arrows
-from cmitest._search.features import make_features
+from cmitest._search.features import DEGREE, make_features
 from cmitest._search.halves import draw_half
 from cmitest._search.judging import Judge
 from cmitest._search.knowledge import make_knowledge
@@ -51,7 +51,7 @@ def test_features_are_orthonormal_and_as_many_as_the_levels_allow(rng):
     gappy = np.where(rng.random(300) < 0.2, np.nan, rng.normal(size=300))
     codes = [rng.integers(levels, size=300) for levels in (1, 2, 3, 6, 40)]
     features = features_of(rng.exponential(size=300), gappy, *codes, nominal=(5, 6))
-    assert np.diff(features.starts).tolist() == [4, 4, 0, 1, 2, 5, 16]
+    assert np.diff(features.starts).tolist() == [DEGREE, DEGREE, 0, 1, 2, 5, 16]
     for block in map(features.of, range(7)):
         np.testing.assert_allclose(block @ block.T / 300, np.eye(len(block)), atol=1e-9)
         np.testing.assert_allclose(block.sum(axis=1), 0, atol=1e-9)
@@ -68,7 +68,7 @@ def test_features_of_a_large_table_come_from_a_sample_of_whole_rows(rng, monkeyp
     monkeypatch.setattr(features_module, "MAX_VALUES", 200)
     values = rng.normal(size=1000)
     features = features_of(values, np.exp(values))
-    assert features.values.shape == (8, 100)
+    assert features.values.shape == (2 * DEGREE, 100)
     np.testing.assert_allclose(features.of(0), features.of(1))
 
 
@@ -93,13 +93,15 @@ def test_the_score_is_a_penalised_log_determinant(seed):
         family, base = measure(child, as_set(parents)), oracle(child, parents)
         gains = {node: oracle(child, [*parents, node]) - base for node in others if node not in parents}
         assert family.score == pytest.approx(base, abs=1e-3)
-        assert family.ranking == sorted((node for node in gains if gains[node] > 0), key=gains.get, reverse=True)
+        assert list(family.ranking) == sorted((node for node in gains if gains[node] > 0), key=gains.get, reverse=True)
+        losses = {node: base - oracle(child, list(set(parents) - {node})) for node in parents}
+        assert list(family.needless) == sorted((node for node in losses if losses[node] < 0), key=losses.get)
 
 
 def test_a_family_is_kept_small_beside_the_rows_and_within_the_limit(rng, monkeypatch):
     columns = rng.normal(size=500) + 0.1 * rng.normal(size=(4, 500))
     assert Score(features_of(*columns), 0.01)(0, 0b10).ranking
-    assert not Score(features_of(*columns[:, :40]), 0.5)(0, 0b10).ranking
+    assert not Score(features_of(*columns[:, :30]), 0.5)(0, 0b10).ranking
     monkeypatch.setattr(score, "MAX_PARENTS", 1)
     assert not Score(features_of(*columns), 0.01)(0, 0b10).ranking
 
@@ -134,7 +136,7 @@ def test_the_search_mostly_finds_the_best_of_all_graphs(rng):
 
     measures = [Score(features_of(*linear_columns(rng, random_dag(rng, 5, 0.6), 5)), 0.001) for _ in range(20)]
     shortfalls = [
-        best(measure) - total(measure, order.propose(measure, make_knowledge(range(5)))) for measure in measures
+        best(measure) - total(measure, order.propose(measure, make_knowledge(range(5)))[0]) for measure in measures
     ]
     assert min(shortfalls) > -1e-6
     assert np.mean(np.array(shortfalls) < 1e-6) >= 0.9
@@ -144,7 +146,7 @@ def test_kicks_get_out_of_local_optima(rng, monkeypatch):
     measures = [Score(features_of(*linear_columns(rng, random_dag(rng, 12, 0.3), 12)), 0.001) for _ in range(12)]
 
     def totals():
-        return np.array([total(measure, order.propose(measure, make_knowledge(range(12)))) for measure in measures])
+        return np.array([total(measure, order.propose(measure, make_knowledge(range(12)))[0]) for measure in measures])
 
     kicked = totals()
     monkeypatch.setattr(order, "KICKS", 0)
@@ -194,6 +196,24 @@ def test_the_judge_adds_missing_edges_that_are_strong_and_allowed(rng):
 def test_the_judge_exchanges_a_stand_in_for_the_true_parent(rng):
     truth = {(0, 1), (0, 2)}
     assert judged(rng, truth, {(0, 1), (1, 2)}, 3, strength=0.009, tiers=[[0, 1], [2]]) == truth
+
+
+def test_the_judge_reverses_a_child_that_was_taken_for_a_parent(rng):
+    truth, proposed = {(0, 2), (1, 2)}, {(0, 2), (2, 1), (0, 1)}
+    assert judged(rng, truth, proposed, 3) == truth
+    for known in {"required": [(2, 1)]}, {"forbidden": [(1, 2)]}, {"tiers": [[2], [1]]}:
+        assert judged(rng, truth, proposed, 3, **known) == proposed
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_from_any_start_the_judge_ends_acyclic_and_within_the_knowledge(seed):
+    rng = np.random.default_rng(seed)
+    proposed = random_dag(rng, 7, 0.7)
+    required, forbidden = proposed[:1], [arrow[::-1] for arrow in proposed[1:4]]
+    tiers = [[node] for node in proposed[-1]]
+    found = judged(rng, random_dag(rng, 7, 0.4), proposed, 7, tiers=tiers, required=required, forbidden=forbidden)
+    assert nx.is_directed_acyclic_graph(nx.DiGraph([*found, proposed[-1]]))
+    assert found.issuperset(required) and found.isdisjoint(forbidden)
 
 
 @pytest.mark.parametrize("seed", range(150))

@@ -25,7 +25,7 @@ from cmitest._search.equivalence import compelled_arrows
 from cmitest._search.halves import draw_half
 from cmitest._search.judging import Link
 from cmitest._search.knowledge import Knowledge
-from cmitest._search.procedure import canonical_order, search
+from cmitest._search.procedure import Found, canonical_order, search
 from cmitest._search.score import MAX_PARENTS
 from cmitest._search.sets import members
 
@@ -112,7 +112,7 @@ def find_graph(
     knowledge = read_knowledge(table, labels, tiers, forbidden, required)
     with Progress(0, "tests", context.progress) as bar:
         learner = _Learner(fields, context, knowledge, float(alpha), bar)
-        links = learner.run()
+        links, settled = learner.run()
         arrows = compelled_arrows((link[:2] for link in links), knowledge)
         edges = pd.DataFrame(
             {
@@ -124,7 +124,7 @@ def find_graph(
         )
         if resamples:
             edges["stability"] = learner.stability(links, resamples)
-    return LearnedGraph(tuple(nodes), edges), learner.omissions(links, describe)
+    return LearnedGraph(tuple(nodes), edges), learner.omissions(links, settled, describe)
 
 
 def _check_sizes(columns: int, resamples: int) -> None:
@@ -149,15 +149,15 @@ class _Learner:
     bar: Progress
     rows: dict[Link, Row] = field(default_factory=dict)
 
-    def run(self) -> list[Link]:
+    def run(self) -> Found:
         counts = self.context.design.counts
         if (n := len(self.fields[0].values) if counts is None else counts.values.sum()) < MIN_ROWS:
             raise InputError(f"There are {n} rows. A graph needs at least {MIN_ROWS}, and hundreds to be of use.")
-        links = search(self.fields, self.context.design, self.knowledge, self._test, self.alpha)
+        found = search(self.fields, self.context.design, self.knowledge, self._test, self.alpha)
         errors = [row.error for row in self.rows.values() if row.error]
         if errors and len(errors) == len(self.rows):
             raise errors[0]
-        return list(links)
+        return found
 
     def stability(self, links: list[Link], resamples: int) -> np.ndarray:
         """The share of half-samples in whose graph each pair is joined."""
@@ -167,19 +167,23 @@ class _Learner:
             kept, design = draw_half(self.context.design, len(self.fields[0].values), options.shuffle == "blocks", rng)
             fields, context = [column.rows(kept) for column in self.fields], replace(self.context, design=design)
             try:
-                joined.update(
-                    frozenset(link[:2]) for link in replace(self, fields=fields, context=context, rows={}).run()
-                )
+                half = _Learner(fields, context, self.knowledge, self.alpha, self.bar).run()
             except InputError as error:
                 raise InputError(f"Half of the data is too little: leave out resamples. {error}", "resamples") from None
+            joined.update(frozenset(link[:2]) for link in half.links)
         return np.array([joined[frozenset(link[:2])] / resamples for link in links])
 
-    def omissions(self, links: list[Link], describe: Callable[[InputError], str]) -> list[str]:
+    def omissions(self, links: list[Link], settled: bool, describe: Callable[[InputError], str]) -> list[str]:
         notes = [
             f"Column {self.fields[child].label!r} reached the limit of {MAX_PARENTS} parents. It may have more."
             for child, count in Counter(link.child for link in links).items()
             if count == MAX_PARENTS
         ]
+        if not settled:
+            notes.append(
+                "The graph is so dense that the search stopped at its limit of work, and many edges may be wrong. "
+                "That is usual if the columns share hidden causes. Use fewer columns."
+            )
         if errors := [(link, row.error) for link, row in self.rows.items() if row.error]:
             (link, error), others = errors[0], f", nor could {len(errors) - 1} more" if errors[1:] else ""
             pair = " and ".join(repr(self.fields[node].label) for node in link[:2])

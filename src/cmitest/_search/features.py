@@ -10,7 +10,7 @@ from cmitest._data.design import Design
 from cmitest._data.fields import Field
 
 # These change answers.
-DEGREE = 4  # features of a number. On the benchmark's graphs 2 missed waves, and 3 did about as well.
+DEGREE = 3  # features of a number. On the benchmark's graphs 2 missed waves, and 3 did about as well.
 MAX_INDICATORS = 16  # features of a category: its commonest levels. The test sees them all.
 MAX_VALUES = 10_000_000  # rows times columns, past which a sample of the rows is used: about 320 MB of features
 

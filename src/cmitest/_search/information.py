@@ -2,57 +2,69 @@
 
 import numpy as np
 
-from cmitest._runtime.jit import kernel, step
+from cmitest._runtime.jit import inline, kernel, step
 
 
 @kernel
 def information(
     gram: np.ndarray, starts: np.ndarray, family: np.ndarray, factor: np.ndarray, blocks: np.ndarray, gains: np.ndarray
 ) -> float:
-    """Return -log det Cov(child | parents), and write to `gains` what each node would add to that as a parent.
+    """Return -log det Cov(child | parents), and write to `gains` what each node adds to that beside the other parents.
 
-    Node v has the features from `starts[v]` to `starts[v + 1]`. `family` lists the parents and then the child,
-    whose own gains mean nothing. `factor` and `blocks` are scratch.
+    Node v has the features from `starts[v]` to `starts[v + 1]`. `family` lists the parents and then the child, whose
+    own gain is 0. `factor` and `blocks` are scratch.
     """
-    given = 0
-    for parent in family[:-1]:
-        _condition(gram, starts[parent], starts[parent + 1], factor, given)
-        given += starts[parent + 1] - starts[parent]
-    first, last = starts[family[-1]], starts[family[-1] + 1]
-    left = _condition(gram, first, last, factor, given)
-    without, with_child = blocks[0], blocks[1]
+    size = given = 0
+    for node in family:
+        given, left = size, 0.0
+        for feature in range(starts[node], starts[node + 1]):
+            left += np.log(_extend(gram, feature, factor, size))
+            size += 1
     for node in range(len(gains)):
-        start, width = starts[node], starts[node + 1] - starts[node]
-        for i in range(width):
-            for j in range(i + 1):
-                without[i, j] = gram[start + i, start + j] - _inner(factor, 0, given, start + i, start + j)
-                with_child[i, j] = without[i, j] - _inner(factor, given, given + last - first, start + i, start + j)
-        gains[node] = np.log(_determinant(without, width) / _determinant(with_child, width))
+        gains[node] = _log_ratio(gram, starts[node], starts[node + 1] - starts[node], factor, given, size, blocks)
+    column = len(gram)
+    for node in family[:-1]:  # by the precision matrix, whose blocks are the inverses of conditional covariances
+        gains[node] = -_log_ratio(gram, column, starts[node + 1] - starts[node], factor, given, size, blocks)
+        column += starts[node + 1] - starts[node]
+    gains[family[-1]] = 0
     return -left
 
 
 @step
-def _condition(gram: np.ndarray, first: int, last: int, factor: np.ndarray, done: int) -> float:
-    """Extend a Cholesky factor of `done` rows by some features. Returns the log of their conditional determinant."""
-    logs = 0.0
-    for feature in range(first, last):
-        row, source = factor[done], gram[feature]
-        for column in range(len(gram)):
-            row[column] = source[column]
-        for earlier in range(done):
-            other = factor[earlier]
-            slope = other[feature]
-            for column in range(len(gram)):
-                row[column] -= slope * other[column]
-        logs += np.log(row[feature])
-        scale = 1 / np.sqrt(row[feature])
-        for column in range(len(gram)):
-            row[column] *= scale
-        done += 1
-    return logs
+def _extend(gram: np.ndarray, feature: int, factor: np.ndarray, done: int) -> float:
+    """Add a row to the Cholesky factor of `gram`, and beside it one to its inverse. Returns the variance left."""
+    row, source = factor[done], gram[feature]
+    for column in range(len(gram)):
+        row[column] = source[column]
+    for column in range(len(gram), len(row)):
+        row[column] = column == len(gram) + done
+    for earlier in range(done):
+        other = factor[earlier]
+        slope = other[feature]
+        for column in range(len(gram) + done):
+            row[column] -= slope * other[column]
+    variance = row[feature]
+    scale = 1 / np.sqrt(variance)
+    for column in range(len(gram) + done + 1):
+        row[column] *= scale
+    return variance
 
 
-@step
+@inline
+def _log_ratio(
+    gram: np.ndarray, start: int, width: int, factor: np.ndarray, given: int, size: int, blocks: np.ndarray
+) -> float:
+    """Of a block's determinant after `given` rows of the factor to that after `size`. Past `gram` it starts at 0."""
+    before, after = blocks[0], blocks[1]
+    for i in range(width):
+        for j in range(i + 1):
+            whole = gram[start + i, start + j] if start < len(gram) else 0.0
+            before[i, j] = whole - _inner(factor, 0, given, start + i, start + j)
+            after[i, j] = before[i, j] - _inner(factor, given, size, start + i, start + j)
+    return np.log(_determinant(before, width) / _determinant(after, width))
+
+
+@inline
 def _inner(factor: np.ndarray, first: int, last: int, a: int, b: int) -> float:
     total = 0.0
     for row in range(first, last):
@@ -60,7 +72,7 @@ def _inner(factor: np.ndarray, first: int, last: int, a: int, b: int) -> float:
     return total
 
 
-@step
+@inline
 def _determinant(lower: np.ndarray, width: int) -> float:
     """Of a symmetric matrix, by elimination in its lower triangle."""
     product = 1.0

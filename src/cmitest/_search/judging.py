@@ -1,7 +1,7 @@
-"""Letting the test drop, add and exchange the edges of a proposed graph."""
+"""Letting the test drop, add, exchange and reverse the edges of a proposed graph."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,17 @@ from cmitest._search.features import Features
 from cmitest._search.knowledge import Arrow, Knowledge
 from cmitest._search.score import MAX_PARENTS
 from cmitest._search.screening import screen
-from cmitest._search.sets import members
+from cmitest._search.sets import as_set, members
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 # These change answers.
 SUSPECTS = 4  # missing parents of a node that are tested in a round. Testing 10 found no more.
 SCREEN_LEVEL = 0.05
+FEWEST = (
+    10  # a new edge must stand out as among at least this many candidates, so that a small table gets few by chance
+)
 
 
 class Link(NamedTuple):
@@ -36,34 +42,38 @@ class Judge:
         self._pvalues: dict[Link, float] = {}
         self._screens: dict[tuple[int, int], list[int]] = {}
 
-    def run(self) -> dict[Link, float]:
-        """Each edge of the final graph, given the other parents of its child, with its p-value."""
+    def run(self) -> list[Link]:
+        """Each edge of the final graph, given the other parents of its child. The strongest comes first."""
         seen = []
         self._prune()
         while self.parents not in seen:
             seen.append(list(self.parents))
             self._complete()
             self._prune()
-        return self._ask(self._link(*arrow) for arrow in self._arrows())
+            self._reverse()
+        return list(self._ask(self._link(*arrow) for arrow in self._arrows()))
 
     def _prune(self) -> None:
-        """Drop each node's weakest parent, for as long as it fails."""
-        while True:
-            pvalues = self._ask(self._link(*arrow) for arrow in self._arrows() if not self._is_required(*arrow))
-            weakest = {link.child: link.node for link, pvalue in pvalues.items() if pvalue > self._alpha}
-            if not weakest:
-                return
-            for child, node in weakest.items():
-                self.parents[child] ^= 1 << node
+        """Drop each node's weakest parent, for as long as it fails. Those that pass are asked again only at the end."""
+        while failing := self._failing(self._arrows()):
+            while failing:
+                weakest = {child: parent for parent, child in failing}
+                for child, parent in weakest.items():
+                    self.parents[child] ^= 1 << parent
+                failing = self._failing((parent, child) for parent, child in failing if weakest[child] != parent)
+
+    def _failing(self, arrows: Iterable[Arrow]) -> list[Arrow]:
+        """The weakest comes last."""
+        pvalues = self._ask(self._link(*arrow) for arrow in arrows if not self._is_required(*arrow))
+        return [(link.node, link.child) for link, pvalue in pvalues.items() if pvalue > self._alpha]
 
     def _complete(self) -> None:
         """Give each node its strongest suspect, if that passes a strict level or makes a parent needless."""
         import networkx as nx
 
-        count, arrows = len(self.parents), self._arrows()
-        level = self._alpha * (len(arrows) + 1) / (count * (count - 1) / 2)  # as Benjamini and Hochberg's next step
-        graph = nx.DiGraph(self._knowledge.precedence)
-        graph.add_edges_from(arrows)
+        count, graph = len(self.parents), self._ancestry()
+        # Benjamini and Hochberg's level for one more edge.
+        level = self._alpha * min((len(self._arrows()) + 1) / (count * (count - 1) / 2), 1 / FEWEST)
         suspects = (link for child in range(count) for link in self._suspects(child, nx.descendants(graph, child)))
         passed = {link: pvalue for link, pvalue in self._ask(suspects).items() if pvalue <= self._alpha}
         rivals = self._ask(rival for link, pvalue in passed.items() if pvalue > level for rival in self._rivals(link))
@@ -73,6 +83,41 @@ class Judge:
             if unchanged and (pvalue <= level or needless) and not nx.has_path(graph, link.child, link.node):
                 self.parents[link.child] |= 1 << link.node
                 graph.add_edge(link.node, link.child)
+
+    def _reverse(self) -> None:
+        """Turn an edge round if fewer edges are then needed.
+
+        A child that is taken for a parent makes its other parents seem to be parents too. So an edge is tried if,
+        without it, the two ends lose a parent that they share.
+        """
+        shared = {
+            Link(other, child, self.parents[child] & ~as_set([parent, other])): parent
+            for parent, child in self._arrows()
+            for other in members(self.parents[parent] & self.parents[child])
+        }
+        for link, pvalue in reversed(self._ask(shared).items()):
+            if pvalue > self._alpha and self._can_reverse(parent := shared[link], link.child):
+                before, both = list(self.parents), (self.parents[parent] | self.parents[link.child]) ^ 1 << parent
+                self.parents[link.child] = both & self._knowledge.allowed[link.child]
+                self.parents[parent] = both & self._knowledge.allowed[parent] | 1 << link.child
+                self._prune()
+                if len(self._arrows()) >= sum(map(int.bit_count, before)):
+                    self.parents = before
+
+    def _can_reverse(self, parent: int, child: int) -> bool:
+        import networkx as nx
+
+        if not (self.parents[child] >> parent & self._knowledge.allowed[parent] >> child & 1):
+            return False
+        roomy = (self.parents[parent] | self.parents[child]).bit_count() <= MAX_PARENTS
+        others = nx.restricted_view(self._ancestry(), [], [(parent, child)])
+        return roomy and not self._is_required(parent, child) and not nx.has_path(others, parent, child)
+
+    def _ancestry(self) -> "DiGraph":
+        """The graph, with a path too wherever the knowledge puts one node before another."""
+        graph = self._knowledge.precedence.copy()
+        graph.add_edges_from(self._arrows())
+        return graph
 
     def _suspects(self, child: int, descendants: set[int]) -> list[Link]:
         parents = self.parents[child]

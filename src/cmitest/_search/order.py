@@ -13,8 +13,9 @@ from cmitest._search.score import TIE, Score
 from cmitest._search.sets import as_set, members
 
 # These change answers.
-KICKS = 3  # for each node
-KICKED = 3  # nodes of one family that a kick moves
+KICKS = 3  # for each node. On the benchmark's graphs 1 did a little worse, and 10 no better.
+KICKED = 3  # nodes of one family that a kick moves: enough to undo a collider
+MAX_WORK = 1_500_000  # of the score. A sparse graph of 500 nodes takes a fifth of it, and a dense one all.
 
 
 class Move(NamedTuple):
@@ -24,15 +25,17 @@ class Move(NamedTuple):
     parents: dict[int, int]  # the sets that change
 
 
-def propose(score: Score, knowledge: Knowledge) -> list[int]:
-    """Each node's set of parents, in the best graph that is found. The same score always gives the same one."""
+def propose(score: Score, knowledge: Knowledge) -> tuple[list[int], bool]:
+    """Each node's set of parents in the best graph found, and whether the first climb ended. The draws are fixed."""
     count = len(knowledge.allowed)
     search, everything = Order(score, knowledge, np.random.default_rng(count)), as_set(range(count))
     search.climb(everything)
+    settled = score.work < MAX_WORK
     for _ in range(KICKS * count):
-        search.kick()
+        if score.work < MAX_WORK:
+            search.kick()
     search.climb(everything)
-    return search.parents
+    return search.parents, settled
 
 
 class Order:
@@ -50,6 +53,8 @@ class Order:
         """Move each of these nodes to its best place, and in turn those whose families that changes."""
         while unsettled:
             for node in self.rng.permutation(list(members(unsettled))).tolist():
+                if self.score.work >= MAX_WORK:
+                    return
                 best = max(self.moves(node), key=lambda move: move.gain, default=None)
                 if best and best.gain > TIE:
                     unsettled |= self._make(best)
@@ -107,12 +112,10 @@ class Order:
         """From these parents, add and drop one at a time for as long as the score rises."""
         before &= self.knowledge.allowed[child]
         while True:
-            family = self.score(child, parents)
+            family, required = self.score(child, parents), self.knowledge.required[child]
             if family.helpful & before:
                 parents |= 1 << next(node for node in family.ranking if before >> node & 1)
-                continue
-            fewer = (parents ^ 1 << node for node in members(parents & ~self.knowledge.required[child]))
-            best = max(fewer, key=lambda rest: self.score(child, rest).score, default=parents)
-            if self.score(child, best).score <= family.score:
+            elif needless := [node for node in family.needless if not required >> node & 1]:
+                parents ^= 1 << needless[0]
+            else:
                 return parents
-            parents = best

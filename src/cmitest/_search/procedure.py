@@ -1,16 +1,22 @@
 """One search, in stages: features, score, order, tests."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cmitest._data.design import Design
 from cmitest._data.fields import Field, digest
 from cmitest._search.features import make_features
-from cmitest._search.judging import Judge, Link, Test
+from cmitest._search.judging import FEWEST, Judge, Link, Test
 from cmitest._search.knowledge import Knowledge
 from cmitest._search.order import propose
 from cmitest._search.score import Score
 
 COMPARED = 1000  # speed only: the rows whose ranks put the columns in order
+
+
+class Found(NamedTuple):
+    links: list[Link]  # the edges of an acyclic graph, strongest first
+    settled: bool  # whether the search over orders reached a local optimum within its limit of work
 
 
 def canonical_order(fields: Sequence[Field]) -> list[Field]:
@@ -20,10 +26,7 @@ def canonical_order(fields: Sequence[Field]) -> list[Field]:
     )
 
 
-def search(
-    fields: Sequence[Field], design: Design, knowledge: Knowledge, test: Test, alpha: float
-) -> dict[Link, float]:
-    """The edges of an acyclic graph, with their p-values, strongest first."""
+def search(fields: Sequence[Field], design: Design, knowledge: Knowledge, test: Test, alpha: float) -> Found:
     features = make_features(fields, design)
-    parents = propose(Score(features, alpha / len(fields)), knowledge)
-    return Judge(parents, features, knowledge, test, alpha).run()
+    parents, settled = propose(Score(features, alpha / max(len(fields), FEWEST)), knowledge)
+    return Found(Judge(parents, features, knowledge, test, alpha).run(), settled)

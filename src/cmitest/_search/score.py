@@ -3,6 +3,8 @@
 Graphs of one equivalence class have the same score. After one Gram matrix, its cost does not depend on the rows.
 """
 
+from array import array
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +28,8 @@ class Family(NamedTuple):
 
     score: float
     helpful: int  # the set of nodes that would each raise the score as a further parent
-    ranking: list[int]  # the same nodes, best first
+    ranking: Sequence[int]  # the same nodes, best first
+    needless: Sequence[int]  # the parents that lower it beside the others, worst first
 
 
 class Score:
@@ -36,12 +39,14 @@ class Score:
         count, rows = features.values.shape
         # Rounded, so that the number of BLAS threads cannot tip a tie.
         self._gram = np.round(features.values @ features.values.T / rows, 9) + RIDGE * np.eye(count)
-        self._starts, self._widths = features.starts, np.diff(features.starts)
+        self._starts, self._widths = features.starts, np.diff(features.starts).tolist()
         self._rows, self._room = float(min(rows, MAX_ROWS)), rows / ROWS_PER_FEATURE
         freedom, places = np.unique(np.outer(self._widths, self._widths), return_inverse=True)
         self._costs = chdtri(np.maximum(freedom, 1), level)[places].reshape(len(self._widths), -1)
-        widest = self._widths.max()
-        self._scratch = np.empty(((MAX_PARENTS + 1) * widest, count)), np.empty((2, widest, widest))
+        widest, largest = max(self._widths), sum(sorted(self._widths)[-MAX_PARENTS - 1 :])
+        self._scratch = np.empty((largest, count + largest)), np.empty((2, widest, widest))
+        self._gains = np.empty(len(self._widths))
+        self.work = 0  # the nodes in all the families that have been measured
         self._families: list[dict[int, Family]] = [{} for _ in self._widths]
 
     def __call__(self, child: int, parents: int) -> Family:
@@ -51,11 +56,18 @@ class Score:
         return known[parents]
 
     def _measure(self, child: int, parents: int) -> Family:
-        family, gains = np.array([*members(parents), child]), np.empty(len(self._widths))
-        explained = information(self._gram, self._starts, family, *self._scratch, gains)
-        gains = self._rows * gains - self._costs[child]
-        gains[family] = 0
-        fits = (self._widths <= self._room - self._widths[family].sum()) & (len(family) <= MAX_PARENTS)
-        helpful = np.flatnonzero(fits & (gains > TIE))
-        ranking = helpful[np.argsort(-gains[helpful], kind="stable")].tolist()
-        return Family(float(self._rows * explained - self._costs[child, family[:-1]].sum()), as_set(ranking), ranking)
+        nodes, gains, costs, widths = list(members(parents)), self._gains, self._costs[child], self._widths
+        explained = information(self._gram, self._starts, np.array([*nodes, child]), *self._scratch, gains)
+        gains *= self._rows
+        gains -= costs
+        found = np.flatnonzero(gains > TIE)
+        worth = dict(zip(found.tolist(), gains[found].tolist(), strict=True))
+        room = self._room - sum(widths[node] for node in nodes) - widths[child] if len(nodes) < MAX_PARENTS else 0
+        helpful = [node for node in worth if not parents >> node & 1 and widths[node] <= room]
+        self.work += len(nodes) + 1
+        return Family(
+            self._rows * explained - sum(map(costs.item, nodes)),
+            as_set(helpful),
+            array("H", sorted(helpful, key=worth.__getitem__, reverse=True)),
+            tuple(sorted((node for node in nodes if gains[node] < 0), key=gains.item)),
+        )
