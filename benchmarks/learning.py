@@ -1,0 +1,148 @@
+"""learn_graph beside causal-learn's searches. Run `python -m benchmarks.learning accuracy`, or `speed`."""
+
+import argparse
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.causal_models import FRESH, LARGE, TUNED, Model, linear
+from benchmarks.timing import once, show
+from cmitest import learn_graph
+from cmitest._search.equivalence import compelled_arrows
+from cmitest._search.knowledge import make_knowledge
+from cmitest.adapters import causal_learn
+
+ALPHA = 0.01  # learn_graph's default, which PC is given too
+
+
+def ours(df, jobs):
+    """Each search gives the pairs that it joins, and its arrows."""
+    edges = learn_graph(df, random_seed=0, n_jobs=jobs, progress=False).edges
+    return set(zip(edges.source, edges.target, strict=True)), set(map(tuple, edges[edges.directed].values[:, :2]))
+
+
+def pc(df, jobs, test=None):
+    from causallearn.search.ConstraintBased.PC import pc
+
+    categorical = [label for label in df if df[label].dtype.kind in "Ob"]
+    test = test or causal_learn.register(categorical=categorical, random_seed=0, n_jobs=jobs)
+    return from_marks(pc(coded(df), ALPHA, test, show_progress=False).G.graph)
+
+
+def ges(df, jobs):
+    from causallearn.search.ScoreBased.GES import ges
+
+    return from_marks(ges(coded(df))["G"].graph)
+
+
+def coded(df):
+    return df.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(float)
+
+
+def from_marks(marks):
+    """In causal-learn's matrix, -1 is a tail and 1 an arrowhead."""
+    arrows = (marks == -1) & (marks.T == 1)
+    return [set(map(tuple, np.argwhere(found).tolist())) for found in (marks, arrows)]
+
+
+def f1(found, truth):
+    return 2 * len(found & truth) / (len(found) + len(truth)) if found or truth else 1.0
+
+
+def scores(search, cases, jobs):
+    """The mean F1 of the skeleton, and of the arrows against those that the true graph compels."""
+    results = []
+    for df, truth in cases:
+        pairs, arrows = search(df, jobs)
+        compelled = compelled_arrows(truth, make_knowledge(df.columns))
+        results.append((f1(set(map(frozenset, pairs)), set(map(frozenset, truth))), f1(arrows, compelled)))
+    return "{:.3f} / {:.3f}".format(*np.mean(results, axis=0))
+
+
+def draws(model, count, *seed):
+    return [model.draw(np.random.default_rng([*seed, number])) for number in range(count)]
+
+
+def known_table(folder, name, **reading):
+    df, edges = pd.read_csv(folder / f"{name}.csv.gz", **reading), pd.read_csv(folder / f"{name}.edges.csv")
+    truth = {tuple(map(df.columns.get_loc, edge)) for edge in edges.values}
+    return df.set_axis(range(df.shape[1]), axis=1), truth
+
+
+def accuracy(args):
+    peers = {} if args.no_peers else {"PC with cmitest": pc, "GES": ges}
+
+    def simulated():
+        for number, (name, model) in enumerate((TUNED | FRESH).items()):
+            cases = draws(model, args.graphs, args.seed, number)
+            theirs = (scores(peer, cases[: args.peer_graphs], args.jobs) for peer in peers.values())
+            yield name, scores(ours, cases, args.jobs), *theirs
+
+    def others():
+        cases = {"100 nodes": draws(LARGE, max(1, args.graphs // 5), args.seed)}
+        if args.tables:
+            cases["ALARM"] = [known_table(args.tables, "alarm", dtype=str, keep_default_na=False)]
+            cases["The light tunnel"] = [known_table(args.tables, "light-tunnel")]
+        return ((name, scores(ours, tables, args.jobs)) for name, tables in cases.items())
+
+    def unlinked():
+        for nodes, count in (20, 5 * args.graphs), (200, max(1, args.graphs // 5)):
+            edges = sum(len(ours(df, args.jobs)[0]) for df, _ in draws(Model(linear, nodes, 0), count, args.seed))
+            yield nodes, count, 1000 * edges / (count * nodes * (nodes - 1) / 2)
+
+    show(["Model", "learn_graph", *peers], simulated())
+    show(["Data", "learn_graph"], others())
+    show(["Unlinked columns", "Tables", "False edges in 1,000 pairs"], unlinked())
+
+
+def cost(search, model, args):
+    """The seconds of one search once it is warm, and the process's peak memory in MB."""
+    df, _ = model.draw(np.random.default_rng(args.seed))
+    search(replace(model, nodes=6, edges=8, rows=1000).draw(np.random.default_rng(args.seed))[0], args.jobs)
+    seconds = once(lambda: search(df, args.jobs))
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def speed(args):
+    small, fisher = TUNED["Noise inside a network"], {"Fisher's z": partial(pc, test="fisherz")}
+    cases = [
+        (small, fisher | {"RCIT": partial(pc, test="rcit")}),
+        (LARGE, fisher),
+        (replace(small, nodes=500, edges=750, rows=5000), {}),
+        (replace(small, rows=1_000_000), {}),
+    ]
+
+    def rows():
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:  # each has its own peak
+            for model, peers in cases:
+                theirs = (
+                    f"{pool.submit(cost, peer, model, args).result()[0]:.3g} with {name}"
+                    for name, peer in ({} if args.no_peers else peers).items()
+                )
+                yield model.nodes, f"{model.rows:,}", *pool.submit(cost, ours, model, args).result(), "; ".join(theirs)
+
+    show(["Columns", "Rows", "Seconds", "Peak MB", "PC's seconds"], rows())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("section", choices=["accuracy", "speed"])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--graphs", type=int, default=20, help="of each model; a fifth as many of the large ones")
+    parser.add_argument("--peer-graphs", type=int, default=5, help="how many of them the peers are given")
+    parser.add_argument("--tables", type=Path, help="a folder with alarm and light-tunnel, as .csv.gz and .edges.csv")
+    parser.add_argument("--no-peers", action="store_true", help="skip causal-learn's searches, which are slow")
+    parser.add_argument("--jobs", type=int, default=-1)
+    args = parser.parse_args()
+    {"accuracy": accuracy, "speed": speed}[args.section](args)
+
+
+if __name__ == "__main__":
+    main()
