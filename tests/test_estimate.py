@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmitest._knn.boxes import boxes_pay
-from cmitest._knn.prefixes import JOINT
+from cmitest._knn.faces import move_faces
 from cmitest._knn.radii import guess
 from cmitest._knn.single import estimate
 from cmitest._knn.space import space_of, tree_order
-from cmitest._knn.walk import walk
 from tests import naive
 
 SHAPES = ["independent", "linked", "equal", "mirrored", "clusters"]
@@ -99,7 +98,7 @@ def test_rows_that_coincide(kind, k, rng):
     assert estimate(*problem, 1) == by("boxes", *problem) == by("trees", *problem)
 
 
-@pytest.mark.parametrize("rounds", [0, 6])
+@pytest.mark.parametrize("rounds", [0, 2])
 @pytest.mark.parametrize("step", [-2500, 2500])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_bad_guess_costs_only_time(shape, step, rounds, rng):
@@ -110,22 +109,25 @@ def test_a_bad_guess_costs_only_time(shape, step, rounds, rng):
         boxes.steps[::16] = step
         return pace
 
-    with mock.patch("cmitest._knn.boxes.guess", mislead), mock.patch("cmitest._knn.exact.ROUNDS", rounds):
+    with mock.patch.multiple("cmitest._knn.exact", guess=mislead, ROUNDS=rounds):
         assert by("boxes", *problem) == by("trees", *problem)
 
 
-@pytest.mark.parametrize("kind", ["int16", "levels", "floats", "clumps"])
-def test_guesses_leave_a_short_walk(kind, rng):
-    """No answer shows a poor guess, but a walk past a fixed share of the rows would make the time quadratic."""
-    walked = []
+@pytest.mark.parametrize(
+    ("shape", "kind", "share"),
+    [*(("linked", kind, 0.08) for kind in ("int16", "levels", "floats", "clumps")), ("clusters", "int16", 0.3)],
+)
+def test_faces_move_past_few_of_the_rows(shape, kind, share, rng):
+    """No answer shows a poor guess, but a face that passed many rows would be as slow as measuring them."""
+    n, passed = 10_000, []
 
-    def watch(tables, frames, boxes, k):
-        walked.extend(abs(frames.counts[:, JOINT] - k))
-        walk(tables, frames, boxes, k)
+    def watch(tables, roles, frames, targets):
+        passed.append(abs(frames.faces.transpose(1, 2, 0) - targets).sum())
+        move_faces(tables, roles, frames, targets)
 
-    with mock.patch("cmitest._knn.exact.walk", watch):
-        estimate(*points("linked", kind, (1, 1, 2), 10_000, rng), 2000, 1)
-    assert np.mean(walked) < 100
+    with mock.patch("cmitest._knn.exact.move_faces", watch):
+        estimate(*points(shape, kind, (1, 1, 2), n, rng), n // 5, 1)
+    assert sum(passed) / n < share * n
 
 
 @pytest.mark.parametrize("dz", [20, 61, 62])

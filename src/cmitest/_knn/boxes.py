@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cmitest._knn.axes import make_boxes, sort_columns
+from cmitest._knn.axes import sort_columns
 from cmitest._knn.digamma import digammas
-from cmitest._knn.exact import make_tables, settle
+from cmitest._knn.exact import count_exactly, make_tables
 from cmitest._knn.pairs import MAX_COLUMNS
-from cmitest._knn.prefixes import JOINT, PAGE, Roles, make_prefixes, make_tally
-from cmitest._knn.radii import Goal, guess
+from cmitest._knn.prefixes import JOINT, PAGE, Roles, make_prefixes
+from cmitest._knn.radii import Goal
 from cmitest._knn.space import tree_order
 from cmitest._runtime.threads import Report, parallel_for
 
@@ -16,7 +16,10 @@ LEVELS = 255  # the most in a grid; more would shorten the faces' moves, but cro
 TREE_ROWS = 8 * PAGE  # from here, pages are the leaves of a tree and not slices of the first column
 MIDDLE_STRIDE = 8  # a sample between the first page and all rows; it pays once it has two pages of its own
 BATCH = 16_000  # boxes that share one reading of the tables
-FEWEST_ROWS = 600  # on fewer, placing the faces costs more than measuring the distances in trees
+FEWEST_ROWS, FEWEST_NEIGHBOURS = (
+    600,
+    32,
+)  # with fewer, placing the faces costs more than measuring the distances in trees
 FEWEST_SAMPLED = 2  # with fewer neighbours than this on the first page, guesses are so poor that trees are quicker
 COLUMNS_PER_SAMPLED = 3  # a poor guess costs more in many columns, so it takes a neighbour for every so many
 
@@ -31,7 +34,7 @@ def boxes_pay(width: int, n: int, dtype: np.dtype, k: int) -> bool:
     if width > FEW_COLUMNS and (width > MAX_COLUMNS or size > MAX_BYTES):
         return False
     sampled = k * PAGE / n >= max(FEWEST_SAMPLED, width / COLUMNS_PER_SAMPLED)
-    return sampled and n >= FEWEST_ROWS
+    return sampled and n >= FEWEST_ROWS and k >= FEWEST_NEIGHBOURS
 
 
 def sum_in_boxes(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, report: Report) -> int:
@@ -46,10 +49,8 @@ def sum_in_boxes(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, re
     def work(first: int, last: int) -> int:
         if last - first > BATCH:
             return work(first, (first + last) // 2) + work((first + last) // 2, last)
-        boxes = make_boxes(axes, order[first:last])
-        tally = make_tally(boxes)
-        counts = settle(goal, tables, samples[-1], boxes, tally, guess(goal, samples, boxes, tally))
-        in_z, in_xz, in_yz = digammas(n).take(counts[:JOINT, : last - first]).sum(axis=1).tolist()
+        counts = count_exactly(goal, axes, samples, tables, order[first:last])
+        in_z, in_xz, in_yz = digammas(n).take(counts[:JOINT]).sum(axis=1).tolist()
         return int(in_z - in_xz - in_yz)
 
     # Fitted to timings: for each row and column, the samples, then all pages, then the other columns at each face.

@@ -28,40 +28,48 @@ def guess(goal: Goal, samples: list[Prefixes], boxes: Boxes, tally: Tally) -> np
 
     This leaves the counts of the last sample, and its step yet to be taken. Returns the ranks to step for each row.
     """
-    first, joint = samples[0], Roles(sum(goal.roles), 0, 0)
-
-    def count(sample: Prefixes, boxes: Boxes) -> np.ndarray:
-        """Take the steps, and estimate the rows in each box."""
-        stretch(*goal.ruler, boxes)
-        count_boxes(sample, goal.roles if sample is samples[-1] else joint, boxes.faces, tally)
-        held: np.ndarray = tally.counts[JOINT] * sample.stride
-        return held
-
-    floats = goal.ruler.values is not None
-    if floats:  # a step in floats starts from the faces
-        boxes.radii.fill(TINY)
-        stretch(*goal.ruler, boxes)
-    boxes.steps.fill(first.n // 2)
-    middle = count(first, boxes)
-    for _ in range(MOST_ROUNDS):
-        if np.count_nonzero(abs(boxes.steps) > 2 * SHORTEST_STEP << first.shift) < UNSETTLED * len(middle):
-            break
-        # Among floats the quickest face changes, so steps do not add up, and are halved only when they turn back.
-        ways = np.where(middle > goal.k, -1, 1)
-        boxes.steps[:] = ways * (abs(boxes.steps) >> (ways * boxes.steps < 0 if floats else 1))
-        middle = count(first, boxes)
+    first, joint = samples[0], goal._replace(roles=Roles(sum(goal.roles), 0, 0))
+    middle = bisect(joint, first, boxes, tally, SHORTEST_STEP << first.shift)
     widths = (boxes.faces[HIGH] - boxes.faces[LOW]).sum(axis=0)
     span = np.maximum(widths // (SPANS * len(boxes.centres)), 1 << first.shift).astype(np.int32)
     outer, inner = (
-        count(first, Boxes(boxes.centres, boxes.radii.copy(), way * span, boxes.faces.copy())) for way in (1, -1)
+        _count(joint, first, Boxes(boxes.centres, boxes.radii.copy(), steps, boxes.faces.copy()), tally)
+        for steps in (span, -span)
     )
     pace: np.ndarray = 2 * span / np.maximum(outer - inner, first.stride)
     boxes.steps[:] = (pace * (goal.k - (inner + middle + outer) / 3)).clip(-span, span)
     for sample in samples[1:]:
+        lacking = goal.k - _count(goal if sample is samples[-1] else joint, sample, boxes, tally)
         longest = LONGEST_STEP * sample.stride << sample.shift
-        newton = (pace * (goal.k - count(sample, boxes))).clip(-longest, longest)
-        boxes.steps[:] = _rounding(sample, boxes, tally) + newton
+        boxes.steps[:] = _rounding(sample, boxes, tally) + (pace * lacking).clip(-longest, longest)
     return pace
+
+
+def bisect(goal: Goal, sample: Prefixes, boxes: Boxes, tally: Tally, shortest: int) -> np.ndarray:
+    """From no radius, step toward k rows by ever fewer ranks, down to about `shortest`. Returns the rows held."""
+    floats = goal.ruler.values is not None
+    if floats:  # a step among floats starts from the faces
+        boxes.radii.fill(TINY)
+        stretch(*goal.ruler, boxes)
+    boxes.steps.fill(sample.n // 2)
+    held = _count(goal, sample, boxes, tally)
+    for _ in range(MOST_ROUNDS):
+        if np.count_nonzero(abs(boxes.steps) > 2 * shortest) < UNSETTLED * len(held):
+            break
+        # Among floats the quickest face changes, so steps do not add up, and are halved only when they turn back.
+        ways = np.where(held > goal.k, -1, 1)
+        boxes.steps[:] = ways * (abs(boxes.steps) // (np.where(ways * boxes.steps < 0, 2, 1) if floats else 2))
+        held = _count(goal, sample, boxes, tally)
+    boxes.steps.fill(0)
+    return held
+
+
+def _count(goal: Goal, sample: Prefixes, boxes: Boxes, tally: Tally) -> np.ndarray:
+    """Take the steps, and estimate the rows in each box."""
+    stretch(*goal.ruler, boxes)
+    count_boxes(sample, goal.roles, boxes.faces, tally)
+    held: np.ndarray = tally.counts[JOINT] * sample.stride
+    return held
 
 
 def _rounding(sample: Prefixes, boxes: Boxes, tally: Tally) -> np.ndarray:

@@ -26,16 +26,25 @@ class Heads(NamedTuple):
     turns: np.ndarray  # [face]: the least is next
 
 
-def walk(tables: np.ndarray, frames: Frames, boxes: Boxes, k: int) -> None:
-    """Set each radius to the distance of the k-th neighbour, with no step to come. `tables` hold values."""
+def walk(tables: np.ndarray, frames: Frames, boxes: Boxes, k: int, moves: int) -> np.ndarray:
+    """Set each radius to the distance of the k-th neighbour, with no step to come. `tables` hold values.
+
+    Returns which boxes got there in so many moves, each past one row or to the end of a word. The others stay.
+    """
     size, faces = len(boxes.radii), 2 * len(boxes.centres)
     heads = Heads(np.empty((size, faces), np.int64), np.empty(faces, np.int64), np.empty(faces))
-    _walk(tables, frames, boxes.centres.T.copy(), k, heads, boxes.radii)
+    distances = np.empty(size)
+    _walk(tables, frames, boxes.centres.T.copy(), k, moves, heads, distances)
+    arrived: np.ndarray = distances >= 0
+    np.copyto(boxes.radii, distances, "unsafe", arrived)
     boxes.steps.fill(0)
+    return arrived
 
 
 @kernel
-def _walk(tables: np.ndarray, frames: Frames, centres: np.ndarray, k: int, heads: Heads, radii: np.ndarray) -> None:
+def _walk(
+    tables: np.ndarray, frames: Frames, centres: np.ndarray, k: int, moves: int, heads: Heads, radii: np.ndarray
+) -> None:
     faces, counts, (words, starts, turns) = frames.faces, frames.counts, heads
     for face in range(len(turns)):  # most walks need only these first words, which are read in the cache's order
         for place in range(len(radii)):
@@ -50,19 +59,20 @@ def _walk(tables: np.ndarray, frames: Frames, centres: np.ndarray, k: int, heads
             way = _way(face, outward)
             start = starts[face] = faces[box, face & 1, face >> 1] - (way < 0)
             turns[face] = _turn(tables, face >> 1, start + way * lowest_bit(words[box, face]), way, centres, box)
-        while left:
+        spare, soonest = moves - left, 0.0
+        while left and spare >= 0:
             face, soonest = signed(0), np.inf
             for other in range(len(turns)):
                 face, soonest = other if turns[other] < soonest else face, min(turns[other], soonest)
             way, word, start = _way(face, outward), words[box, unsigned(face)], starts[unsigned(face)]
             if word == END:
                 start = starts[unsigned(face)] = start + way * (LANES - 1)
-                word = _rows_of_face(tables, face >> 1, start, way, centres, box)
+                word, spare = _rows_of_face(tables, face >> 1, start, way, centres, box), spare - 1
             else:
                 word, left = word & (word - 1), left - 1
             words[box, unsigned(face)] = word
             turns[unsigned(face)] = _turn(tables, face >> 1, start + way * lowest_bit(word), way, centres, box)
-        radii[box] = abs(soonest)
+        radii[box] = -1 if left else abs(soonest)
 
 
 @inline
