@@ -11,6 +11,7 @@ from cmitest._api.size import effect_size
 from cmitest._api.tester import CMITest
 from cmitest._api.timeseries import transfer_entropy
 from cmitest._core.result import CMIResult
+from cmitest._core.row_order import RowOrderWarning
 from cmitest._core.size import EffectSize
 from cmitest._runtime.errors import InputError
 
@@ -22,6 +23,7 @@ __all__ = [
     "EffectSize",
     "InputError",
     "LearnedGraph",
+    "RowOrderWarning",
     "check_dag",
     "cmi",
     "cmi_test",

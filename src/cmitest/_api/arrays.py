@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._core.procedure import answer, measure
-from cmitest._core.result import CMIResult
+from cmitest._core.result import CMIResult, warned
 from cmitest._data.table import fields_of_arrays
 
 
@@ -21,7 +21,7 @@ def cmi_test(x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None, **options: 
         The same for the conditions.
     **options
         `CMITest`'s options. `categorical` names a whole array, as "z", or one of its columns, as
-        "z[1]". `groups` is an array with a label for each row.
+        "z[1]". `groups`, `time` and `counts` are arrays.
 
     Returns
     -------
@@ -37,7 +37,7 @@ def cmi_test(x: ArrayLike, y: ArrayLike, z: ArrayLike | None = None, **options: 
     (True, 'curve or spread')
     """
     tester = CMITest(**options)
-    return answer(fields_of_arrays(x, y, z, tester.categorical), context_of(tester, x))
+    return warned(answer(fields_of_arrays(x, y, z, tester.categorical), context_of(tester, x)))
 
 
 def cmi(

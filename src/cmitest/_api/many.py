@@ -10,8 +10,8 @@ import pandas as pd
 
 from cmitest._core.context import Context
 from cmitest._core.procedure import answer, decide
-from cmitest._core.result import CMIResult
-from cmitest._core.size import EffectSize, estimate_size
+from cmitest._core.row_order import Doubt, warn_of
+from cmitest._core.size import EffectSize, estimate_size, measure_slope
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -22,7 +22,7 @@ from cmitest._runtime.workers import ALONE, Workers, cluster_size, run_remotely,
 # Speed only: up to here a test ends soon enough to have one thread to itself.
 FEW_ROWS = 50_000
 FEW_PAIRS = 2e9  # for the paper's test, the rows squared times the shuffles
-SIZE_COLUMNS = ("nats", "low", "high", "correlation")
+SIZE_COLUMNS = ("nats", "low", "high", "correlation", "slope", "slope_low", "slope_high")
 
 
 class Row(NamedTuple):
@@ -34,6 +34,8 @@ class Row(NamedTuple):
     reason: str | None = None  # why nothing could be tested
     error: InputError | None = None
     size: EffectSize | None = None
+    slope: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # with the ends of its interval
+    doubt: Doubt | None = None
 
 
 def answer_table(
@@ -69,14 +71,19 @@ def answer_all(
     estimates: bool = True,
     shared: Progress | None = None,
     sizes: bool = False,
+    slopes: bool = False,
 ) -> list[Row]:
     """Answer each question. An error in place of one says why it could not be read.
 
     Without `estimates` the rows have no statistic and no count of samples, which saves time.
-    With `sizes` they have an effect size.
+    With `sizes` they have an effect size, and with `slopes` a slope.
     A search passes its `shared` bar, which then counts these tests among its own.
     """
-    batch, count, workers = _Batch(questions, context.alone(), estimates, sizes), len(questions), context.workers
+    batch, count, workers = (
+        _Batch(questions, context.alone(), estimates, sizes, slopes),
+        len(questions),
+        context.workers,
+    )
     n = max((len(question.x[0].values) for question in questions if not isinstance(question, InputError)), default=0)
     rows = [Row()] * count
     with nullcontext(shared) if shared else Progress(count, "tests", context.progress) as bar:
@@ -99,6 +106,13 @@ def answer_all(
             for index in range(count):
                 rows[index] = batch.row(questions[index], workers)
                 bar.advance(1)
+    if doubted := [index for index, row in enumerate(rows) if row.doubt]:
+        x, y, _ = ([field.label for field in role] for role in questions[doubted[0]])  # type: ignore[union-attr]
+        others = f" and {len(doubted) - 1} more" if doubted[1:] else ""
+        warn_of(
+            rows[doubted[0]].doubt,
+            f"In the test of {', '.join(map(repr, x))} against {', '.join(map(repr, y))}{others}: ",
+        )
     return rows
 
 
@@ -108,6 +122,7 @@ class _Batch:
     context: Context
     estimates: bool
     sizes: bool
+    slopes: bool
 
     def rows(self, first: int, last: int) -> list[Row]:
         return [self.row(question, ALONE) for question in self.questions[first:last]]
@@ -117,14 +132,22 @@ class _Batch:
             return Row(error=question)
         context = replace(self.context, workers=workers)
         try:
-            found = answer(question, context) if self.estimates else decide(question, context)
-            size = estimate_size(question, context) if self.sizes else None
+            if self.estimates:
+                result = answer(question, context, described=False)
+                found, row = result._finding, Row(result.statistic, n_samples=result.n_samples)
+            else:
+                found, row = decide(question, context), Row()
+            return row._replace(
+                pvalue=found.pvalue,
+                score=found.score,
+                shuffle=found.shuffle,
+                reason=found.reason,
+                doubt=found.doubt,
+                size=estimate_size(question, context) if self.sizes else None,
+                slope=measure_slope(question, context) if self.slopes else row.slope,
+            )
         except InputError as error:
             return Row(error=_bare(error))
-        row = Row(pvalue=found.pvalue, score=found.score, shuffle=found.shuffle, reason=found.reason, size=size)
-        return (
-            row._replace(statistic=found.statistic, n_samples=found.n_samples) if isinstance(found, CMIResult) else row
-        )
 
 
 def _is_quick(n: int, context: Context) -> bool:

@@ -12,7 +12,7 @@ from cmitest._api.many import answer_table
 from cmitest._core.context import Context
 from cmitest._core.options import Options, definite_seed
 from cmitest._core.procedure import answer
-from cmitest._core.result import CMIResult
+from cmitest._core.result import CMIResult, warned
 from cmitest._data.design import Design, read_design
 from cmitest._data.table import Table
 from cmitest._runtime.cache import Cache
@@ -43,7 +43,7 @@ class CMITest:
     """Tests whether X is independent of Y given Z, whatever the form of the dependence.
 
     The statistic is a nearest-neighbour estimate of conditional mutual information (Runge 2018).
-    The p-value comes from several statistics of what Z leaves of X and Y, over one set of surrogates.
+    The p-value comes from what Z leaves of X and Y: covariances of their features, and the paper's test on them.
 
     Parameters
     ----------
@@ -54,9 +54,9 @@ class CMITest:
     n_jobs
         Threads, as in joblib: -1 is all cores. It never changes the answer.
     n_shuffle_nbrs
-        The fewest rows, itself included, among which a row takes its X.
+        About how many rows, near in Z, a row takes its X from in a shuffle.
     n_shuffle
-        Surrogates. Under "local", the smallest possible p-value is 1 / (n_shuffle + 1).
+        Local shuffles. Under "local", the smallest possible p-value is 1 / (n_shuffle + 1).
     random_seed
         A whole number makes the answer depend on the used values, the question and the options alone.
     shuffle
@@ -74,7 +74,7 @@ class CMITest:
     nan_policy
         "raise", or "omit" to drop the rows in which a used value is missing.
     stop_after
-        Stop once this many surrogates have reached the score. The p-value stays valid.
+        Stop shuffling once this many have reached the data's statistic. The p-value stays valid.
     progress
         True or False to force a progress bar on or off. None shows it for long, interactive work.
 
@@ -91,7 +91,6 @@ class CMITest:
 
     stat_: float
     pvalue_: float
-    null_dist_: np.ndarray
 
     def __init__(
         self,
@@ -153,8 +152,13 @@ class CMITest:
         """
         table = Table(df, self.categorical)
         result = answer(table.fields(table.question(x_vars, y_vars, z_covariates)), context_of(self, table))
-        self.stat_, self.pvalue_, self.null_dist_ = result.statistic, result.pvalue, result.null_distribution
-        return result
+        self.stat_, self.pvalue_, self._last = result.statistic, result.pvalue, result
+        return warned(result)
+
+    @property
+    def null_dist_(self) -> np.ndarray:
+        """The `null_distribution` of the last test."""
+        return self._last.null_distribution
 
     def test_many(self, df: pd.DataFrame, questions: Iterable[Any], effect_size: bool = False) -> pd.DataFrame:
         """Test many questions, side by side.
@@ -166,8 +170,9 @@ class CMITest:
         questions
             Each is `(x, y)` or `(x, y, z)`, with the columns given as in `test`.
         effect_size
-            Whether to add the columns `nats`, `low`, `high` and `correlation`, as from the function
-            `effect_size`. Each interval is at 95%, and is not adjusted for the number of questions.
+            Whether to add the columns `nats`, `low`, `high`, `correlation`, `slope`, `slope_low` and `slope_high`, as
+            from the function `effect_size`.
+            Each interval is at 95%, and is not adjusted for the number of questions.
 
         Returns
         -------
@@ -209,7 +214,7 @@ def options_of(tester: CMITest) -> Options:
 
 
 def context_of(tester: CMITest, data: Any = None) -> Context:
-    """The context for one call on `data`, an array or a `Table`. In a table, `groups`, `time` and `counts` may be labels."""
+    """The context for one call on `data`, an array or a `Table`. In a table, `groups` and its like may be labels."""
     # Only a fixed seed can ask the same thing twice.
     cache = tester._cache if isinstance(tester.random_seed, Integral) else Cache()
     return Context(options_of(tester), cache, find_workers(tester.n_jobs), tester.progress, design_of(tester, data))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._core.options import check_count
 from cmitest._core.procedure import answer
-from cmitest._core.result import CMIResult
+from cmitest._core.result import CMIResult, warned
 from cmitest._data.design import Design
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, check_widths, fields_of_arrays
@@ -75,7 +75,7 @@ def transfer_entropy(
 
     given = past(series.y, range(1, history + 1)) + past(series.z, range(1, depth + 1))
     design = context.design.rows(order[usable])
-    return answer(Question(past(series.x, steps), past(series.y, [0]), given), replace(context, design=design))
+    return warned(answer(Question(past(series.x, steps), past(series.y, [0]), given), replace(context, design=design)))
 
 
 def _steps(design: Design, n: int, depth: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,23 +1,26 @@
 """An effect size, in stages: fields, sample, fit, units of evidence, a term for each row, interval."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
 
 from cmitest._core.context import Context
-from cmitest._core.procedure import choose_null, prepare, regress
+from cmitest._core.finding import exchanged
+from cmitest._core.model import Untestable, model_of, prepare
 from cmitest._data.fields import Field
 from cmitest._data.sample import MIN_ROWS, Sample
 from cmitest._data.table import Question
+from cmitest._regression.fit import Fit
 from cmitest._runtime.errors import InputError
 from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import weighted
 from cmitest._statistics.size.information import Neighbours, information
 from cmitest._statistics.size.interval import interval
 from cmitest._statistics.size.sides import sides_of
-from cmitest._statistics.size.units import batches, single_rows, whole_groups
+from cmitest._statistics.slope import Slope, estimate_slope
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,13 @@ class EffectSize:
         What the rows were taken for, as in `CMIResult`: "guided" (independent), "blocks" or "groups".
     reason : str or None
         Why nothing could be estimated, as when X is a function of Z. The estimate and its ends are then NaN.
+    slope, slope_low, slope_high : float
+        The change in Y's mean for a unit of X at fixed Z, in their own units, and its interval. It is an association,
+        and an average where the link is curved or varies. NaN unless each side is one number or has two levels.
+    levels : dict
+        For "x" and "y", if it is a category of two levels, the one that counts as 0 and the one as 1.
+    dropped : dict
+        How many rows were left out for each cause, of "missing values", "copies" and "alone in a level of Z".
 
     Examples
     --------
@@ -53,6 +63,11 @@ class EffectSize:
     n_samples: int
     shuffle: str | None = None
     reason: str | None = None
+    slope: float = math.nan
+    slope_low: float = math.nan
+    slope_high: float = math.nan
+    levels: dict[str, tuple[Hashable, Hashable]] = field(default_factory=dict, compare=False)
+    dropped: dict[str, int] = field(default_factory=dict, compare=False)
 
     @property
     def correlation(self) -> float:
@@ -61,9 +76,10 @@ class EffectSize:
 
     def __repr__(self) -> str:
         reason = f", reason={self.reason!r}" if self.reason else ""
+        slope = f"slope={self.slope:.3g}, slope_low={self.slope_low:.3g}, slope_high={self.slope_high:.3g}, "
         return (
             f"EffectSize(nats={self.nats:z.3f}, low={self.low:z.3f}, high={self.high:z.3f}, "
-            f"correlation={self.correlation:.2f}, n_samples={self.n_samples}{reason})"
+            f"correlation={self.correlation:.2f}, {'' if math.isnan(self.slope) else slope}n_samples={self.n_samples}{reason})"
         )
 
 
@@ -73,38 +89,41 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         raise InputError(
             f"confidence_level must lie between 0 and 1, as 0.95 does; got {confidence_level!r}.", "confidence_level"
         )
-    if context.options.shuffle == "local":  # the paper's test would keep copied rows
-        context = replace(context, options=replace(context.options, shuffle="guided"))
+    context = _for_size(context)
     sample, level = prepare(question, context), float(confidence_level)
-    if not sample.x or not sample.y:
-        return _unknown(f"{'Y' if sample.x else 'X'} is constant", sample, level)
     ordered = sample.canonical()
     with Progress(100, "steps", context.progress) as bar:
-        fit = regress(ordered, context)
-        if fit.basis.freedom < 1:
-            return _unknown("no two rows are alike in Z", sample, level)
-        if (levels := fit.basis.levels) is not None:
-            # A row alone in its level of Z leaves 0 on both sides, and several such would pass for a link.
-            rows = sample.rows[np.bincount(levels)[levels] > 1]
-            if MIN_ROWS <= len(rows) < sample.n:
-                return estimate_size(*_restricted(question, context, rows), level)
-        if not fit.x or not fit.y:
-            of_x = fit.x if ordered is sample else fit.y
-            return _unknown(f"{'Y' if of_x else 'X'} is a function of Z", sample, level)
-        (x, y), shuffle = sides_of(fit), choose_null(ordered, fit, context)
-        if sample.groups is not None:
-            units = whole_groups(sample.groups, x.scores, y.scores)
-        else:
-            units = batches(x.scores, y.scores) if shuffle == "blocks" else single_rows(sample.n)
-        report = None if bar.hidden else weighted(bar.advance, 100)
-        found = information(fit, x, y, Neighbours(units, context.workers.threads, report))
-    return EffectSize(*interval(found, units, level), level, sample.n, shuffle)
+        if isinstance(model := model_of(ordered, context), Untestable):
+            cause = model.cause if ordered is sample else exchanged(model.cause)
+            return EffectSize(*[math.nan] * 3, level, sample.n, reason=f"Nothing could be estimated: {cause}.")
+        fit = model.fit
+        # A row alone in its level of Z leaves 0 on both sides, and several such would pass for a link.
+        rows = np.unique(sample.rows[(fit.basis.effects.variables**2).max(axis=0, initial=0) < 1 - 1e-9])
+        if MIN_ROWS <= len(rows) < len(np.unique(sample.rows)):
+            fields = Question(*(tuple(field.rows(rows) for field in role) for role in question))
+            size = estimate_size(fields, replace(context, design=context.design.rows(rows)), level)
+            return replace(size, dropped=sample.dropped | {"alone in a level of Z": sample.n - size.n_samples})
+        # The seed is mixed with the data, lest the noise be the very draws that a user's simulation made.
+        rng = np.random.default_rng([context.options.seed, int.from_bytes(ordered.x[0].pattern[:8])])
+        x, y = sides_of(fit, rng)
+        units, report = fit.rows.units(x.scores, y.scores), None if bar.hidden else weighted(bar.advance, 100)
+        found = information(fit, x, y, Neighbours(units, rng, context.workers.threads, report))
+    ends, slope = interval(found, units, level), _slope(sample, fit, level)
+    return EffectSize(*ends, level, sample.n, fit.rows.name, None, *slope, sample.two_levels(), sample.dropped)
 
 
-def _restricted(question: Question[Field], context: Context, rows: np.ndarray) -> tuple[Question[Field], Context]:
-    roles = (tuple(field.rows(rows) for field in role) for role in question)
-    return Question(*roles), replace(context, design=context.design.rows(rows))
+def measure_slope(question: Question[Field], context: Context) -> Slope:
+    """The slope alone, with its 95% interval."""
+    model = model_of((sample := prepare(question, _for_size(context))).canonical(), _for_size(context))
+    return Slope() if isinstance(model, Untestable) else _slope(sample, model.fit, 0.95)
 
 
-def _unknown(cause: str, sample: Sample, level: float) -> EffectSize:
-    return EffectSize(math.nan, math.nan, math.nan, level, sample.n, reason=f"Nothing could be estimated: {cause}.")
+def _for_size(context: Context) -> Context:
+    """The paper's test takes rows as independent, and would keep copies."""
+    local = context.options.shuffle == "local"
+    return replace(context, options=replace(context.options, shuffle="guided")) if local else context
+
+
+def _slope(sample: Sample, fit: Fit, level: float) -> Slope:
+    x, y = sample.in_own_units(0), sample.in_own_units(1)
+    return Slope() if x is None or y is None else estimate_slope(fit, x, y, level)

@@ -10,7 +10,6 @@ from cmitest._knn.neighbours import binary_digits
 
 # These change answers.
 MAX_LEVELS = 16  # the commonest levels of a category in Z that bear on the order of another's levels
-MAX_INDICATORS = 32  # the same in a regression
 ROOM = 1.2  # rows in a level for each neighbour: a local shuffle changes the counts a little
 
 
@@ -27,9 +26,11 @@ def divided(stratum: np.ndarray | None, column: Column) -> np.ndarray:
     """Number the parts into which a column's levels divide the strata."""
     if stratum is None:
         return column.levels
-    return np.unique(stratum.astype(np.int64) * len(column.counts) + column.levels, return_inverse=True)[1].astype(
-        np.int32
-    )
+    codes = stratum.astype(np.int64) * len(column.counts) + column.levels
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1].astype(np.int32)
+    numbers: np.ndarray = (np.bincount(codes) > 0).cumsum(dtype=np.int32) - 1  # the same without sorting
+    return numbers[codes]
 
 
 def within_strata(column: Column, stratum: np.ndarray) -> Column:

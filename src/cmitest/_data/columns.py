@@ -143,6 +143,15 @@ def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
     return (groups.astype(np.int64) * len(groups) + permutation).argsort()
 
 
+def ranks_of(values: np.ndarray, column: Column) -> np.ndarray:
+    """The ranks of a column's residuals. Ties are broken as in the column, never by the order of the rows."""
+    order = values.argsort()
+    if column.tied:
+        ascending = values[order]
+        order = order[order_within(np.append(0, ascending[1:] != ascending[:-1]).cumsum(), column.ranks[order])]
+    return ranks_from(order)
+
+
 def ranks_from(order: np.ndarray) -> np.ndarray:
     """The inverse of an `argsort`."""
     ranks: np.ndarray = np.empty(len(order), whole_numbers(len(order)))

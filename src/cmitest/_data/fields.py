@@ -2,8 +2,10 @@
 
 import hashlib
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ class Field:
     values: np.ndarray  # numbers, or a code for each category
     missing: np.ndarray | None  # None if no value is missing
     nominal: bool
+    names: Sequence[Any] | None = None  # of the codes, if they have any
 
     @cached_property
     def key(self) -> tuple[bytes, str, bool]:
@@ -33,7 +36,20 @@ class Field:
 
     def rows(self, kept: np.ndarray | slice) -> "Field":
         missing = None if self.missing is None else _mask(self.missing[kept])
-        return Field(self.label, self.values[kept], missing, self.nominal)
+        return Field(self.label, self.values[kept], missing, self.nominal, self.names)
+
+    def name_of(self, value: Any) -> Any:
+        return np.asarray(value).item() if self.names is None else self.names[value]
+
+    def in_order(self, values: np.ndarray) -> np.ndarray:
+        """Some distinct values as a user would list them: numbers by size, and names by their text."""
+        named = self.nominal and self.names is not None and not all(isinstance(name, Real) for name in self.names)
+        return np.array(
+            sorted(
+                values,
+                key=(lambda value: str(self.name_of(value))) if named else self.name_of if self.nominal else None,
+            )
+        )
 
 
 def digest(array: np.ndarray) -> bytes:
@@ -102,7 +118,7 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         series = _from_arrow(series)
     if isinstance(series.dtype, pd.CategoricalDtype):
         codes = series.cat.codes.to_numpy()
-        return Field(label, codes, _mask(codes < 0), categorical or not series.cat.ordered)
+        return Field(label, codes, _mask(codes < 0), categorical or not series.cat.ordered, series.cat.categories)
     content = infer_dtype(series) if series.dtype.kind == "O" else None
     if content == "mixed":  # its own skipping of missing values leaves NaT among times of day
         content = "time" if infer_dtype(series.dropna()) == "time" else content
@@ -127,7 +143,7 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         raise _nested(label) from None
     if not categorical:
         _check_text(label, levels, int((codes >= 0).sum()))
-    return Field(label, codes, _mask(codes < 0), True)
+    return Field(label, codes, _mask(codes < 0), True, levels)
 
 
 def _ticks(series: pd.Series, content: str | None) -> np.ndarray:

@@ -1,91 +1,128 @@
-"""The regression of X and Y on Z: one stage, run once for a question."""
+"""The regression of X and Y on Z: one stage, whose result nothing changes afterwards."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cmitest._data.columns import Column
+from cmitest._data.columns import Column, normal_quantiles, ranks_of
 from cmitest._data.sample import Sample
-from cmitest._regression.algebra import rows_of
-from cmitest._regression.basis import CLEAR, EXACT, Basis
-from cmitest._regression.dependence import Clusters, Serial
-from cmitest._regression.levels import all_levels, large_categories, missed_levels
-from cmitest._regression.location import EXPLAINED, INDICES, Location
-from cmitest._regression.regressors import Regressors
-from cmitest._regression.spread import fit_spreads, studentized
-from cmitest._regression.targets import Target, targets_of
+from cmitest._regression.basis import Basis
+from cmitest._regression.effects import Effects, joint_levels, large_categories, missed_effects
+from cmitest._regression.location import Location, Problem
+from cmitest._regression.spread import fit_spreads
+from cmitest._regression.targets import targets_of
+from cmitest._rows.independent import Independent, Rows
+from cmitest._rows.sums import LEAST_FREE, Hat
+from cmitest._runtime import tuning
+from cmitest._runtime.algebra import block_of
 
-MAX_COVARIATES = 32  # that later stages are given; none uses more
+MAX_SETS = 4  # of fixed effects that are added on evidence; it bounds the time
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Residuals:
     """What Z leaves of one target."""
 
     column: Column
     values: np.ndarray  # over their spread, unless the target is discrete
+    ranks: np.ndarray | None  # of those; None if the target is discrete
     location: np.ndarray  # the fitted values, in units of the noise
     spread: np.ndarray | None  # as a multiple of the usual; None if Z does not bear on it
-    discrete: bool
-    explained: bool  # whether Z acts on the target enough to matter
-    idle: bool  # whether Z shows no effect on it at all; `values` are then the target itself
+    explained: bool  # whether Z shows any effect on it. If not, `values` are the target, which the fit would only blur
+    t: np.ndarray  # its t value on each term that was selected for the locations
+
+    @property
+    def discrete(self) -> bool:
+        return self.ranks is None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A role holds no target that is a function of Z, so it can be empty."""
 
     x: list[Residuals]
     y: list[Residuals]
+    rows: Rows
     basis: Basis
-    covariates: np.ndarray  # [regressor, row]: bounded copies of Z, the most relevant first
+    hat: Hat
+    selected: slice  # the terms that were selected for the locations
+    z: tuple[Column, ...]  # the most relevant first
     relevance: np.ndarray  # the evidence that each bears on X or Y
-    saturated: bool  # whether each value of Z has a mean of its own, or there is no Z
-    roughness: float  # it grows with what the fit has missed of both X and Y, and has its sign
+
+    def values(self) -> tuple[np.ndarray, np.ndarray]:
+        """`[target, row]`: the residuals of X, and those of Y."""
+        return np.array([target.values for target in self.x]), np.array([target.values for target in self.y])
 
 
-def fit_on_z(sample: Sample, threads: int, ordered: bool) -> Fit:
-    """If the rows may be `ordered` in time, terms need more evidence where they could follow the noise by chance."""
+def fit_on_z(sample: Sample, rows: Rows) -> Fit:
     z, n = sample.z, sample.n
-    levels = all_levels(z) if z else None
-    saturated = not z or levels is not None
-    x, y = targets_of(sample.x, saturated), targets_of(sample.y, saturated)
-    targets, regressors = x + y, Regressors(z, INDICES) if z else None
-    if regressors is None or saturated:
-        location = None
-        basis, roughness = Basis(rows_of([target.values for target in targets]), n, levels), 0.0
-        spreads: list[np.ndarray | None] = [None] * len(targets)
-        relevance = np.ones(regressors.given if regressors else 0)
+    x, y = targets_of(sample.x, ranked=not z), targets_of(sample.y, ranked=not z)
+    if (cells := joint_levels(z, max(n / tuning.ROOMY, 2))) is None:
+        problem = Problem(x + y, len(x), z, large_categories(z, n))
     else:
-        dependence = Clusters(sample.groups) if sample.groups is not None else Serial() if ordered else None
-        location = Location(targets, regressors, large_categories(z), dependence, threads)
-        while (levels := missed_levels(z, location, roughness := location.roughness(len(x)))) is not None:
-            location = Location(targets, regressors, levels, dependence, threads)
-        basis = location.basis
-        spreads, relevance = fit_spreads(location.selection, location.indices, location.limit // 2 + 1)
-        relevance = (relevance + location.selection.relevance)[: regressors.given]
-
-    found = [_residuals(basis, i, target, spreads[i], z) for i, target in enumerate(targets)]
-    if location:  # after the residuals, to which every further term adds noise
-        location.add_bends()
-    of_x, of_y = ([part for part in role if part] for role in (found[: len(x)], found[len(x) :]))
-    order = (-relevance).argsort(kind="stable")[:MAX_COVARIATES]
-    covariates = regressors.series.bounded[order, :n] if regressors else np.empty((0, n), np.float32)
-    return Fit(of_x, of_y, basis, covariates, relevance[order], saturated, roughness)
+        problem = Problem(x + y, len(x), (), Effects.none(n).plus(cells))
+    location = Location(problem)
+    if type(rows) is not Independent:
+        problem = problem._replace(whitening=rows.whitening(*np.split(location.errors(), [len(x)])))
+        location = Location(problem) if problem.whitening.acts else location
+    location.select()
+    for _ in range(MAX_SETS):
+        errors = location.selection and location.selection.errors.standard
+        if errors is None or (effects := missed_effects(z, problem.effects, errors)) is None:
+            break
+        location = Location(problem := problem._replace(effects=effects))
+        location.select()
+    return _studentize(location, z, rows)
 
 
-def _residuals(
-    basis: Basis, index: int, target: Target, spread: np.ndarray | None, z: tuple[Column, ...]
-) -> Residuals | None:
-    """None for a function of Z."""
-    variance = float(basis.variances[index])
-    if variance < EXACT or basis.freedom < 1 or (variance < 0.5 and target.column.follows_any(z)):
-        return None
-    values, noise = basis.residuals[index, : basis.n], variance**0.5
-    location, discrete = (target.values - values) / noise, target.is_discrete(noise)
-    explained = variance < 1 - EXPLAINED
-    if idle := bool(spread is None and not explained and basis.significance(variance) < CLEAR):
-        values = target.values  # the fit would only blur its fine structure
-    elif not discrete:
-        values = studentized(basis, index, spread)
-    return Residuals(target.column, values, location, spread, discrete, explained, idle)
+def _studentize(location: Location, z: tuple[Column, ...], rows: Rows) -> Fit:
+    """Fit the spreads, and then let the basis take in whatever else the residuals' shapes call for."""
+    basis, selection, (targets, split, *_) = location.basis, location.selection, location.problem
+    n, freedom, hat, selected = basis.n, max(basis.freedom, 1), basis.hat(), slice(location.linear, basis.size)
+    values, errors = location.values[: len(targets)], location.errors()
+    noise = np.sqrt(np.einsum("tn,tn->t", errors, errors) / freedom + 1e-300)
+    left = np.abs(errors).sum(axis=1) / np.abs(values).sum(axis=1)
+    kept = [i for i, target in enumerate(targets) if not target.is_function(left[i], z)]
+    smooth = [i for i in kept if not targets[i].is_discrete(noise[i])]
+    # The F statistic of the whole fit, in standard deviations.
+    explained = (n / noise**2 - (n - 1)) / (2 * max(n - 1 - freedom, 1)) ** 0.5 > tuning.CLEAR
+    t = t_values(basis, values.copy(), selected) if basis.size > location.linear else np.empty((len(targets), 0))
+
+    standard, spreads = errors.copy(), dict.fromkeys(smooth)
+    standard[smooth] /= np.sqrt(np.maximum(1 - hat.leverage, LEAST_FREE))
+    if selection and smooth:
+        spreads = dict(zip(smooth, fit_spreads(selection, standard[smooth], hat.leverage, location.limit), strict=True))
+    for i in kept:
+        if (spread := spreads.get(i)) is not None:
+            standard[i], explained[i] = standard[i] / spread, True
+        elif not explained[i]:
+            standard[i] = values[i, :n]
+    ranks = {i: ranks_of(standard[i], targets[i].column) for i in smooth}
+    if selection and smooth and (basis.size > location.linear or any(s is not None for s in spreads.values())):
+        scores = normal_quantiles(n)[np.array(list(ranks.values()))]
+        basis.residualize(block := block_of([*scores, *np.minimum(scores * scores, tuning.LARGEST**2)], n))
+        selection.aim(block, len(block))
+        while selection.round(location.limit):
+            pass
+
+    fitted = (values[:, :n] - errors) / noise[:, None]
+    x, y = (
+        [
+            Residuals(targets[i].column, standard[i], ranks.get(i), fitted[i], spreads.get(i), bool(explained[i]), t[i])
+            for i in kept
+            if (i < split) == of_x
+        ]
+        for of_x in (True, False)
+    )
+    source = location.regressors.source[1:-2]
+    relevance = np.bincount(source, location.relevance[1:-2], len(z))
+    order = (-relevance).argsort(kind="stable")
+    hat = hat if basis.size == selected.stop else basis.hat()
+    return Fit(x, y, rows, basis, hat, selected, tuple(z[i] for i in order), relevance[order])
+
+
+def t_values(basis: Basis, block: np.ndarray, terms: slice) -> np.ndarray:
+    """`[vector, term]`, for some terms of a basis. The block is replaced by its residuals."""
+    weights = basis.residualize(block)[:, terms]
+    found: np.ndarray = weights / np.sqrt(np.einsum("tn,tn->t", block, block) / max(basis.freedom, 1) + 1e-300)[:, None]
+    return found

@@ -1,110 +1,109 @@
-"""The columns of Z as regressors, each with a series of ever finer functions of itself.
-
-A series starts with `ORDERS` stored functions that are orthonormal on the data: the regressor, its
-square, and Chebyshev polynomials of a bounded copy of it. Higher polynomials are made when needed.
-"""
+"""The columns of Z as regressors, each with its polynomials that are orthonormal on the data."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._data.categories import MAX_INDICATORS, indicators
-from cmitest._data.columns import Column, ranks_from
-from cmitest._regression.algebra import blend, dot, gram_schmidt
-from cmitest._runtime.arrays import aligned, padded
-from cmitest._runtime.jit import inline, kernel
+from cmitest._data.categories import indicators
+from cmitest._data.columns import Column
+from cmitest._runtime import tuning
+from cmitest._runtime.algebra import blank, blend, dot, multiply, scale
+from cmitest._runtime.jit import inline, step
 from cmitest._runtime.vector import LANES, Vector, load, store
 
-# Change answers. Set on the nulls of benchmarks/models.py, for the least bias from the fewest terms.
-ORDERS = 8
-SQUASH = 2.5  # standard deviations at which the bounded copy levels off
-NEARLY_NORMAL = 0.96  # a column less normal than this enters twice, as values and as normal scores; uniform is 0.98
+MAX_FACTORS = 96  # fitted functions and steps that can become factors; it bounds the time of a round
 
 
-class Series(NamedTuple):
-    """What kernels take of the regressors."""
+class Regressors(NamedTuple):
+    """The constant and the `linear` regressors come first, then bounded copies, then the fitted values of X and Y.
 
-    low: np.ndarray  # [regressor, order, row]: the stored functions, at variance 1
-    bounded: np.ndarray  # [regressor, row]: from -1 to 1
-    ones: np.ndarray  # 1 at each row, and 0 in the padding
+    The rest of `values` is room for factors that the selection makes.
+    """
 
+    values: np.ndarray  # [regressor or factor, row]
+    linear: int
+    degrees: np.ndarray  # the highest that each regressor has
+    source: np.ndarray  # its place in Z; negative for the constant and the fitted values
+    recurrence: np.ndarray  # [regressor, degree, centre or norm], worked out as far as `known`
+    known: np.ndarray
+    levels: np.ndarray  # [column of Z, row]
+    counts: np.ndarray  # how many each column has
 
-class Regressors:
-    """The first `given` come from Z. The `spare` others are free for fitted values."""
-
-    def __init__(self, z: tuple[Column, ...], spare: int) -> None:
-        parts = [(place, *part) for place, column in enumerate(z) for part in _parts(column)]
-        self.n, self.given, count = len(z[0].levels), len(parts), len(parts) + spare
-        self.z = z
-        self.source = np.array([place for place, _, _ in parts], np.int64)  # each one's place in Z
-        self.orders = np.array([orders for _, _, orders in parts] + [0] * spare)  # how long its series can be
-        width = padded(self.n)
-        low, rest = aligned((count, ORDERS, width), np.float32), aligned((count + 1, width), np.float32)
-        self.series = Series(low, rest[1:], rest[0])
-        rest[0, : self.n], rest[0, self.n :] = 1, 0
-        for index, (_, values, orders) in enumerate(parts):
-            self.put(index, values, orders)
-        self.linear = np.ascontiguousarray(low[: self.given, 0])
-        self._ascending: dict[int, np.ndarray] = {}
-
-    def put(self, index: int, values: np.ndarray, orders: int) -> None:
-        low, bounded, ones = self.series
-        low[index, 0, : len(values)], low[index, 0, self.n :] = values, 0
-        self.orders[index] = orders
-        _tabulate(low[index, : max(min(orders, ORDERS), 1)], bounded[index], ones, self.n, np.empty(ORDERS))
-
-    def ascending(self, index: int) -> np.ndarray:
-        """The rows in order of a regressor."""
-        place = int(self.source[index])
-        if place not in self._ascending:
-            self._ascending[place] = ranks_from(self.z[place].ranks).astype(np.int32)
-        return self._ascending[place]
+    def renew(self, side: int, fitted: np.ndarray) -> int:
+        """Put in the fitted values of X or Y, and return their regressor."""
+        index, n = len(self.degrees) - 2 + side, len(fitted)
+        self.values[index, :n] = squashed(fitted / np.sqrt(np.einsum("n,n", fitted, fitted) / n))
+        self.degrees[index], self.known[index] = self.recurrence.shape[1] - 1, 0
+        return index
 
 
-def _parts(column: Column) -> list[tuple[np.ndarray, int]]:
-    """The regressors that stand for a column, each with the number of functions that it has."""
-    orders = len(column.counts) - 1
-    if column.nominal and orders > 1:
-        return [(values, 1) for values in indicators(column, MAX_INDICATORS)[1:]]
-    if orders < ORDERS or column.scales.normality > NEARLY_NORMAL:
-        return [(column.scales.values, orders)]
-    return [(column.scales.values, ORDERS), (column.scales.normal_scores, orders)]
+def squashed(values: np.ndarray) -> np.ndarray:
+    """A bounded copy of standardised values, whose polynomials do not spend themselves on the tails."""
+    found: np.ndarray = values / np.sqrt(tuning.SQUASH**2 + values * values)
+    return found
 
 
-@inline
-def next_chebyshev(bounded: Vector, previous: Vector, current: Vector) -> tuple[Vector, Vector]:
-    return current, bounded * 2 * current - previous
+def regressors_of(z: tuple[Column, ...], n: int) -> Regressors:
+    most = max(min(tuning.FIRST_LOOK, n // 4), 1)
+    linear: list[tuple[int, np.ndarray | float, int]] = [(-1, 1.0, 0)]
+    bounded = []
+    for place, column in enumerate(z):
+        degree = min(len(column.counts) - 1, most)
+        if column.nominal and len(column.counts) > 2:
+            if len(column.counts) <= tuning.INDICATORS:
+                linear += [(place, row, 1) for row in indicators(column, tuning.INDICATORS)[:-1]]
+            continue
+        values, scores, normality, _ = column.scales
+        scales = [values] if degree < 3 or normality > tuning.NEARLY_NORMAL else [scores, values]
+        linear += [(place, each, min(degree, 2)) for each in scales]
+        if degree > 2:
+            bounded.append((place, squashed(scales[0]), degree))
+    source, vectors, degrees = zip(*linear, *bounded, (-2, 0.0, 0), (-3, 0.0, 0), strict=True)
+    block = blank(len(vectors) + (MAX_FACTORS if z else 0), n)
+    block[: len(vectors), n:] = 0
+    for index, vector in enumerate(vectors):
+        block[index, :n] = vector
+    recurrence, known = np.empty((len(vectors), most + 1, 2)), np.zeros(len(vectors), np.int64)
+    levels = np.array([column.levels for column in z], np.int32).reshape(len(z), n)
+    counts = np.array([len(column.counts) for column in z], np.int64)
+    return Regressors(block, len(linear), np.array(degrees), np.array(source), recurrence, known, levels, counts)
 
 
 @inline
-def series_at(series: Series, regressor: int, order: int, start: int, polynomial: Vector) -> Vector:
-    """Function number `order` of a series, given the Chebyshev polynomial of degree `order - 1`."""
-    return load(series.low, (regressor, order, start)) if order < ORDERS else polynomial
+def next_polynomial(value: Vector, previous: Vector, current: Vector, recurrence: np.ndarray, degree: int) -> Vector:
+    """The three-term recurrence, from the polynomials of degrees `degree - 2` and `degree - 1`."""
+    raised = (value - recurrence[degree, 0]) * current - previous * recurrence[degree - 1, 1]
+    return raised * (1 / recurrence[degree, 1])
 
 
-@kernel
-def _tabulate(low: np.ndarray, bounded: np.ndarray, ones: np.ndarray, n: int, before: np.ndarray) -> None:
-    """Fill in a series, whose first row holds the regressor."""
-    values = low[0]
-    blend(values, 1.0, ones, -dot(values, ones) / n)
-    blend(values, np.sqrt(n / (dot(values, values) + 1e-30)), values, 0.0)
-    least = most = np.float32(0)
-    for row in range(len(values)):
-        bounded[row] = values[row] / np.sqrt(np.float32(SQUASH**2) + values[row] * values[row])
-    for row in range(n):
-        least, most = min(least, bounded[row]), max(most, bounded[row])
-    for start in range(0, len(values), LANES):
-        one, value = load(ones, start), load(values, start)
-        position = (load(bounded, start) * 2 - (least + most)) * one * (1 / (most - least + 1e-30))
-        store(bounded, start, position)
-        previous, current = one, position
-        for order in range(1, len(low)):
-            store(low, (order, start), value * value if order == 1 else current)
-            if order > 1:
-                previous, current = next_chebyshev(position, previous, current)
-    for order in range(len(low)):
-        before[order] = dot(low[order], low[order])
-        blend(low[order], 1.0, ones, -dot(low[order], ones) / n)
-    gram_schmidt(low, before)
-    for function in low:
-        blend(function, np.sqrt(n), function, 0.0)
+@step
+def learn_recurrence(regressors: Regressors, index: int, degree: int, scratch: np.ndarray) -> None:
+    """Stieltjes' procedure, up to a degree."""
+    if degree <= regressors.known[index]:
+        return
+    values, recurrence, n = regressors.values[index], regressors.recurrence[index], regressors.levels.shape[1]
+    scale(scratch[0], regressors.values[0], 1.0)
+    scale(scratch[2], values, 0.0)
+    recurrence[0, 1] = 0.0
+    for each in range(1, degree + 1):
+        previous, current, raised = scratch[(each + 1) % 3], scratch[(each + 2) % 3], scratch[each % 3]
+        multiply(raised, values, current)
+        recurrence[each, 0] = dot(raised, current) / n
+        blend(previous, previous, recurrence[each - 1, 1], current, recurrence[each, 0])
+        blend(raised, raised, 1.0, previous, -1.0)
+        recurrence[each, 1] = np.sqrt(dot(raised, raised) / n) + 1e-9
+        scale(raised, raised, 1 / recurrence[each, 1])
+    regressors.known[index] = degree
+
+
+@step
+def write_polynomials(regressors: Regressors, index: int, parent: np.ndarray, taken: int, out: np.ndarray) -> None:
+    """A parent times each of the polynomials that follow degree `taken`."""
+    recurrence = regressors.recurrence[index]
+    for start in range(0, len(parent), LANES):
+        value, current = load(regressors.values, (index, start)), load(parent, start)
+        previous = current * 0.0
+        for degree in range(1, taken + len(out) + 1):
+            previous, current = current, next_polynomial(value, previous, current, recurrence, degree)
+            if degree > taken:
+                store(out, (degree - taken - 1, start), current)

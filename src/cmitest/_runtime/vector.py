@@ -131,8 +131,10 @@ def splat(context: Any, builder: Any, signature: Any, value: Any, like: Any) -> 
 
 @operation(lambda vector, like: VectorType(like.dtype))
 def convert(context: Any, builder: Any, signature: Any, vector: Any, like: Any) -> Any:
-    """convert(vector, like): integers widened or cut to another dtype."""
+    """convert(vector, like): integers widened or cut to another dtype, or made floats."""
     wanted = context.get_value_type(signature.return_type)
+    if _is_float(signature.return_type):
+        return builder.sitofp(vector, wanted)
     return (builder.sext if wanted.element.width > vector.type.element.width else builder.trunc)(vector, wanted)
 
 

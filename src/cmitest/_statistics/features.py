@@ -1,4 +1,4 @@
-"""Functions of the residuals of X and of Y, and which of their products make up each probe."""
+"""Functions of the residuals of X and of Y, free of Z."""
 
 from functools import lru_cache
 from itertools import combinations
@@ -6,87 +6,112 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._data.columns import normal_quantiles, ranks_from
-from cmitest._regression.algebra import centre_within, orthonormalize, project, rows_of
+from cmitest._data.categories import indicators
+from cmitest._data.columns import Column, normal_quantiles
 from cmitest._regression.fit import Fit, Residuals
-from cmitest._statistics.score import CURVE, TREND, VARIES, Probe
-from cmitest._surrogates.strata import Strata
+from cmitest._regression.regressors import squashed
+from cmitest._runtime import tuning
+from cmitest._runtime.algebra import blank, multiply, normalize, orthonormalize
+from cmitest._runtime.jit import kernel
 
-# Change answers. The weights were set on the power grid and ordinary models of benchmarks/, to favour the plain.
-WEIGHTS = {
-    ("trend", "trend"): (TREND, 0.74),
-    ("square", "trend"): (CURVE, 0.036),
-    ("trend", "square"): (CURVE, 0.036),
-    ("square", "square"): (CURVE, 0.026),
-    ("slow", "trend"): (CURVE, 0.01),
-    ("trend", "slow"): (CURVE, 0.01),
-    ("fast", "trend"): (CURVE, 0.005),
-    ("trend", "fast"): (CURVE, 0.005),
-    ("own", "trend"): (CURVE, 0.014),
-    ("trend", "own"): (CURVE, 0.014),
-}
-VARIES_WEIGHT = 0.06  # shared by the columns of Z
-SLOW, FAST, OWN = slice(1, 4), slice(4, 9), slice(0, 4)  # cosines of 3 to 5, 6 to 10, and 2 to 5 half periods
-MAX_TRENDS, MAX_OTHERS, MAX_MODIFIERS = 64, 16, 16  # they bound the time for a wide X, Y or Z
-LARGEST = 1.9  # standard deviations at which a square levels off, lest a few rows that both fits missed decide
+SLOW, FAST, OWN = slice(3, 6), slice(6, 11), slice(2, 6)  # half periods of cosines
+# They bound the time for a wide X, Y or Z.
+MAX_TRENDS, MAX_OTHERS = 64, 16  # features in a family
+MAX_MODIFIERS, MAX_PAIRED = 16, 4  # columns of Z that the link may vary with, and with whose products
+MAX_LEVELS, MAX_MODIFIED = 8, 4  # of such a column; and the trends that it multiplies
+
+
+class Family(NamedTuple):
+    """Features that are orthonormal, and that a probe takes together."""
+
+    side: int  # 0 for X, 1 for Y
+    name: str
+    first: int
+    last: int
+    column: int = -1  # the place in the fit's Z of the column that multiplies them
 
 
 class Features(NamedTuple):
-    """`[feature, row]` arrays, free of Z. A *lane* is the sum over the rows of one feature of X times one of Y."""
-
-    x: np.ndarray
-    y: np.ndarray
-    lanes: np.ndarray  # [X or Y, lane]: the features
-    probes: list[Probe]  # each takes the next run of lanes
+    block: np.ndarray  # [feature, row]
+    families: tuple[Family, ...]
 
 
-def residual_ranks(target: Residuals) -> np.ndarray:
-    """Ties are broken as in the column, never by the order of the rows."""
-    if not target.column.tied:
-        return ranks_from(target.values.argsort())
-    by_rank = ranks_from(target.column.ranks)
-    return ranks_from(by_rank[target.values[by_rank].argsort(kind="stable")])
+def make_features(fit: Fit) -> Features:
+    """All are projected off the basis, so a sum of products is biased only by what it has missed of both."""
+    n, vectors, families = fit.basis.n, [], []
+    for side, role in enumerate((fit.x, fit.y)):
+        for name, family in _functions(role, n).items():
+            families.append(Family(side, name, len(vectors), len(vectors) + len(family)))
+            vectors += family
+    trends = [family for family in families if family.name == "trend"]
+    # [first, last] of what each family is made orthogonal to; then its own. Cosines of the column itself look
+    # for the same shapes as those of its residuals, so they are kept apart from the trend alone.
+    steps = [
+        (trends[f.side].first, trends[f.side].last if f.name == "own" else f.first, f.first, f.last) for f in families
+    ]
+
+    plain, products = len(vectors), []
+    columns = [modifiers_of(column) for column in fit.z[: min(MAX_MODIFIERS, n // 16)]]
+    paired = [[a[0] * b[0]] for a, b in combinations(columns[:MAX_PAIRED], 2)]
+    for place, modifiers in enumerate(columns + paired):
+        name, weights = "trend by column" if place < len(columns) else "trend by pair", len(vectors)
+        vectors += modifiers
+        for side, _, first, last, _ in trends:
+            last, start = min(last, first + MAX_MODIFIED), len(products)
+            products += [(weight, trend) for weight in range(weights, len(vectors)) for trend in range(first, last)]
+            families.append(Family(side, name, plain + start, plain + len(products), place))
+            steps.append((first, last, plain + start, plain + len(products)))
+
+    # The modifiers wait at the end of the block, behind the products that are made of them.
+    block = blank(len(vectors) + len(products), n)
+    block[:, n:] = 0
+    for index, vector in enumerate(vectors):
+        block[index + len(products) * (index >= plain), :n] = vector
+    fit.basis.residualize(block[:plain])
+    factors = np.array(products, np.int64).reshape(-1, 2) + np.array([len(products), 0])
+    _complete(block, plain, factors, np.array(steps), np.empty((MAX_TRENDS, MAX_TRENDS + 4 * MAX_OTHERS)))
+    return Features(block[: plain + len(products)], tuple(families))
 
 
-def make_features(fit: Fit, ranks: dict[Residuals, np.ndarray], strata: Strata | None) -> Features:
-    """`ranks` are those of the continuous residuals. Given `strata`, features are also centred in each."""
-    n = fit.basis.n
-    x, y = (_families(role, ranks, n) for role in (fit.x, fit.y))
-    pairs = [(a, b, *WEIGHTS[a, b]) for a, b in WEIGHTS if a in x and b in y]
-    modifiers = fit.covariates[: min(MAX_MODIFIERS, n // 16)]
-    trends = _folded(y["trend"], max(MAX_OTHERS // 4, 1))
-    for index, modifier in enumerate(modifiers):
-        once = [modifier * trend for trend in trends]
-        y[f"by {index}"] = once + [modifier * product for product in once]
-        pairs.append(("trend", f"by {index}", VARIES, VARIES_WEIGHT / len(modifiers)))
-    (x_block, x_places), (y_block, y_places) = (_free_of_z(role, fit, strata) for role in (x, y))
-    lanes = [(i, j) for a, b, _, _ in pairs for i in x_places[a] for j in y_places[b]]
-    probes = [Probe(kind, weight, len(x[a]) * len(y[b])) for a, b, kind, weight in pairs]
-    return Features(x_block, y_block, np.array(lanes).T.copy(), probes)
+@kernel
+def _complete(block: np.ndarray, plain: int, factors: np.ndarray, steps: np.ndarray, scratch: np.ndarray) -> None:
+    """Multiply out the features after the `plain` ones, and make each family orthonormal."""
+    for family in range(len(steps)):
+        first, last = steps[family, 2], steps[family, 3]
+        for index in range(max(first, plain), last):
+            multiply(block[index], block[factors[index - plain, 0]], block[factors[index - plain, 1]])
+        if first >= plain:
+            normalize(block[first:last])
+        orthonormalize(block[steps[family, 0] : steps[family, 1]], block[first:last], scratch)
 
 
-def _families(role: list[Residuals], ranks: dict[Residuals, np.ndarray], n: int) -> dict[str, list[np.ndarray]]:
+def modifiers_of(column: Column) -> list[np.ndarray]:
+    """The functions of a column of Z by which a link may be multiplied."""
+    if column.nominal and len(column.counts) > 2:
+        return list(indicators(column, MAX_LEVELS)[-2::-1])
+    bounded = squashed(column.scales.normal_scores)
+    return [bounded, bounded * bounded] if len(column.counts) > 2 else [bounded]
+
+
+def _functions(role: list[Residuals], n: int) -> dict[str, list[np.ndarray]]:
+    """The families of one side, with features of length about 1."""
     families: dict[str, list[np.ndarray]] = {name: [] for name in ("trend", "square", "slow", "fast", "own")}
-    table = _functions_of_rank(n)
+    table = _functions_of_rank(n, tuning.LARGEST)
     for target in role:
         column = target.column
         shapes = 0 if column.nominal else len(column.counts) - 2  # beside the constant and the trend
-        if target.discrete:
-            trend = target.values / (np.sqrt(np.einsum("n,n", target.values, target.values) / n) + 1e-30)
-            families["trend"].append(trend)
+        if target.ranks is None:
+            families["trend"].append(trend := target.values / np.sqrt(np.einsum("n,n", target.values, target.values)))
             if shapes:
-                scaled = trend if target.spread is None else trend / target.spread
-                families["square"].append(np.minimum(scaled * scaled, LARGEST**2))
+                families["square"].append(np.minimum(trend * trend * n, tuning.LARGEST**2) * n**-0.5)
         else:
-            trend, square, *cosines = table.take(ranks[target], axis=1)
-            families["trend"].append(trend)
-            families["square"].append(square)
-            families["slow"] += cosines[SLOW]
-            families["fast"] += cosines[FAST]
+            functions = list(table.take(target.ranks, axis=1))
+            for name, part in ("trend", slice(1)), ("square", slice(1, 2)), ("slow", SLOW), ("fast", FAST):
+                families[name] += functions[part]
         if shapes and (target.discrete or target.explained):  # else the residuals are the column itself
-            families["own"] += list(table[2:][OWN][:shapes].take(column.doubled_midranks >> 1, axis=1))
+            families["own"] += list(table[OWN][:shapes].take(column.doubled_midranks >> 1, axis=1))
     trends = list(zip(role, families["trend"], strict=True))[:MAX_OTHERS]
-    families["square"] += [a * b for (s, a), (t, b) in combinations(trends, 2) if s.column is not t.column]
+    families["square"] += [a * b * n**0.5 for (s, a), (t, b) in combinations(trends, 2) if s.column is not t.column]
     room = max(n // 8, 1)
     return {
         name: _folded(features, min(MAX_TRENDS if name == "trend" else MAX_OTHERS, room))
@@ -96,40 +121,14 @@ def _families(role: list[Residuals], ranks: dict[Residuals, np.ndarray], n: int)
 
 
 @lru_cache(maxsize=2)
-def _functions_of_rank(n: int) -> np.ndarray:
-    """`[function, rank]`: the normal score, its square, and cosines of 2 half periods and more."""
+def _functions_of_rank(n: int, largest: float) -> np.ndarray:
+    """`[function, rank]`: the normal score, its square, and then cosines by their number of half periods."""
     scores, angles = normal_quantiles(n), np.pi * (np.arange(n) + 0.5) / n
-    return np.array(
-        [scores, np.minimum(scores**2, LARGEST**2), *(np.cos(order * angles) for order in range(2, FAST.stop + 2))],
-        np.float32,
-    )
+    functions = [scores, np.minimum(scores**2, largest**2), *(np.cos(order * angles) for order in range(2, FAST.stop))]
+    found: np.ndarray = np.array(functions) * n**-0.5
+    return found
 
 
 def _folded(features: list[np.ndarray], most: int) -> list[np.ndarray]:
     """At most so many features, to which every one contributes."""
     return features if len(features) <= most else [np.sum(features[first::most], axis=0) for first in range(most)]
-
-
-def _free_of_z(
-    families: dict[str, list[np.ndarray]], fit: Fit, strata: Strata | None
-) -> tuple[np.ndarray, dict[str, range]]:
-    """The features in one array, and where each family lies.
-
-    All are projected off the basis of both fits, so a lane is biased only by what both have missed.
-    """
-    block, places, first = rows_of([feature for family in families.values() for feature in family]), {}, 0
-    for name, family in families.items():
-        places[name], first = range(first, first + len(family)), first + len(family)
-    fit.basis.project(block)
-    if strata is not None:
-        centre_within(block, strata.labels, strata.sizes)
-    block[np.einsum("fn,fn->f", block, block) < 1e-7 * fit.basis.n] = 0  # nothing but rounding error is left
-    # The later families look for the same shapes by other means, so they are kept apart from the trend alone.
-    trends, split = places["trend"].stop, max(places.get(name, range(0)).stop for name in ("trend", "square", "fast"))
-    orthonormalize(block[:split])
-    own = places.get("own", range(split, split)).stop
-    for part in (block[split:own], block[own:]):
-        if len(part):
-            project(block[:trends], part)
-            orthonormalize(part)
-    return block, places

@@ -1,146 +1,188 @@
-"""Nearest-neighbour estimates of the information between the residuals, overall and given Z.
+"""The paper's test on the residuals, for dependence of any form: over all rows, and within cells of Z.
 
-They are the paper's estimator with the roles of count and radius exchanged: the box around each row has
-the size that holds k neighbours under independence, and the rows in it are counted. On ranks that are
-closed into a ring, the marginal counts are constant, and only the mean digamma of the joint count is left.
+The roles of count and radius are exchanged: the box around each row has the size that holds k neighbours under
+independence, and the rows in it are counted. On ranks that are closed into a ring the marginal counts are then
+constant, and the paper's estimate is the mean digamma of the joint count, which is all but log(count - 1/2).
 """
 
 import math
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln, stdtr
 
-from cmitest._data.columns import order_within, ranks_from
-from cmitest._knn.digamma import UNIT, digammas
-from cmitest._regression.fit import Residuals
+from cmitest._data.columns import ranks_from
+from cmitest._regression.fit import Fit, Residuals
+from cmitest._runtime import tuning
 from cmitest._runtime.arrays import aligned
 from cmitest._runtime.jit import as_index, kernel
-from cmitest._runtime.threads import Report, parallel_for, weighted
-from cmitest._runtime.vector import LANES, load, splat, store, tally
-from cmitest._statistics.score import ANY, Probe
-from cmitest._statistics.statistic import Statistic, batch_for
-from cmitest._surrogates.strata import Strata, partition
+from cmitest._runtime.random import below, word_at
+from cmitest._runtime.vector import LANES, convert, load, splat, store, tally, where
+from cmitest._statistics.cells import Cells, divide
+from cmitest._statistics.probes import ANY, SMALLEST, Probes
 
-# Change answers. Set on the power grid of benchmarks/.
-WEIGHT = 0.012  # of each probe
-FINE, FINEST = 3.0, 0.5  # k of the probe over all rows. Once its box is at its widest in Y, k falls to keep it square
-COARSE = 10.0  # k of the probe given Z
-CELL_ROWS = 8  # times the root of the rows: the size of the cells of Z, which shrink as a share of the rows
 WIDEST = 32  # ranks of Y on either side of a row, which keeps the time linear
+TAIL_FREEDOM = 15  # of a t distribution that covers the estimate's skew; set on the tail in benchmarks/
+MOST_LEVERAGE = 0.3  # beyond it a row's two residuals are small together, so it is left out
+FEWEST_ROWS = 16  # with fewer, nothing could be found
+MAX_COORDINATES = 6  # of each kind; it bounds the time
 RING = 1 << 16  # the ranks of X are spread over all int16 values, whose differences wrap round
+DRAWS = 1 << 15  # in the pool from which shuffles take 64 at a time
 
 
-class View(NamedTuple):
-    """The rows cell by cell, and within a cell in order of Y."""
+class Shuffles(NamedTuple):
+    """The options of the local shuffles."""
 
-    cells: np.ndarray  # their bounds
-    places: np.ndarray  # of each row in that order
-    x: np.ndarray  # by row: its place on the ring of its cell
-
-
-class NeighbourCounts(Statistic):
-    """`x` and `y` are ranks. `cells` are the bounds of runs of rows alike in Z, within which donors must stay."""
-
-    def __init__(self, x: np.ndarray, y: np.ndarray, cells: np.ndarray | None = None) -> None:
-        n = len(x)
-        overall = _view(x, y, np.array([0, n]))
-        given_z = overall if cells is None else _view(x, y, cells)
-        self.views = (overall, min(max(4 * WIDEST**2 / n, FINEST), FINE)), (given_z, COARSE)
-        self.probes = [Probe(ANY, WEIGHT, 0)] * len(self.views)
-        self.batch_size = batch_for(n)
-
-    def values(self, donors: np.ndarray, threads: int = 1, report: Report = None) -> np.ndarray:
-        count, n = donors.shape
-        found = np.empty((count, len(self.probes)))
-        versions, part = aligned((n, LANES), np.int16), weighted(report, 1 / found.size)
-        for first in range(0, count, LANES):
-            tile, laid_out = donors[first : first + LANES], None
-            for probe, (view, k) in enumerate(self.views):
-                if view is not laid_out:
-                    _lay_out_all(laid_out := view, tile, versions, threads)
-                sums = _sum_all(view.cells, versions, k, threads, weighted(part, len(tile)))
-                found[first : first + LANES, probe] = sums[: len(tile)] * (UNIT / n)
-        return found
+    count: int
+    neighbours: int
+    stop_after: int | None
+    seed: int
 
 
-def positions(role: list[Residuals], ranks: dict[Residuals, np.ndarray], strata: Strata, seed: int) -> np.ndarray:
-    """One rank for each row that stands for a role. Several columns are strung along the leaves of a k-d tree."""
-    n, columns = len(strata.order), []
-    for column, target in {target.column: target for target in role}.items():
-        if target.discrete and all(other.idle for other in role if other.column is column):
-            columns.append(column.ranks)
-        elif target.discrete:  # its residual would mostly show Z, so rank its values within each stratum
-            inner = ranks_from(order_within(strata.labels, column.ranks)) - strata.bounds[strata.labels]
-            offsets = np.random.default_rng([seed, int.from_bytes(column.pattern[:8]), len(role)]).random(n)
-            columns.append(ranks_from(((inner + offsets) / strata.sizes[strata.labels]).argsort()))
-        else:
-            columns.append(ranks[target])
-    return columns[0] if len(columns) == 1 else ranks_from(partition(np.array(columns, np.float32), 1, seed).order)
-
-
-def cells_of(strata: Strata) -> np.ndarray:
-    return strata.runs(1 << max(round(math.log2(len(strata.order) ** 0.5 / CELL_ROWS)), 1))
-
-
-def _view(x: np.ndarray, y: np.ndarray, cells: np.ndarray) -> View:
-    sizes = cells[1:] - cells[:-1]
-    if len(sizes) == 1:
-        return View(cells, y.astype(np.int32), (x * np.int64(RING) // len(x)).astype(np.int16))
-    labels = np.arange(len(sizes)).repeat(sizes)
-    ring = (ranks_from(order_within(labels, x)) - cells[labels]) * RING // sizes[labels]
-    return View(cells, ranks_from(order_within(labels, y)).astype(np.int32), ring.astype(np.int16))
-
-
-def _lay_out_all(view: View, donors: np.ndarray, versions: np.ndarray, threads: int) -> None:
-    parallel_for(
-        lambda *rows: _lay_out(view.x, donors, view.places, versions, *rows),
-        len(versions),
-        6e-10 * versions.size,
-        threads,
+def neighbour_probes(fit: Fit, rows: np.ndarray, shuffles: Shuffles) -> Probes:
+    """On some rows that are independent of each other."""
+    rows = rows[fit.hat.leverage[rows] < MOST_LEVERAGE]
+    if (n := len(rows)) < FEWEST_ROWS:
+        return Probes.of(ANY, 0.0, [])
+    whole, points = (
+        Cells(np.random.default_rng([shuffles.seed, n]).permutation(rows), np.array([0, n])),
+        _what_matters(fit),
     )
+    cells = divide(whole, points, int(tuning.CELL * n**0.5))
+    near = divide(cells, points, 2 * shuffles.neighbours)
+    x, y = (_ascending(role, whole) for role in (fit.x, fit.y))
+    fine, coarse = tuning.NEIGHBOURS
+    # Once the box is at its widest in Y, k falls to keep it square.
+    views = (whole, min(max(4 * WIDEST**2 / n, 0.5), fine)), (cells if fit.z else whole, coarse)
+    log_p = [_log_p(x, y, fit.basis.n, *view, near, shuffles) for view in views]
+    return Probes.of(ANY, tuning.NEIGHBOURS_WEIGHT, log_p)
 
 
-def _sum_all(cells: np.ndarray, versions: np.ndarray, k: float, threads: int, report: Report) -> np.ndarray:
-    def work(first: int, last: int) -> np.ndarray:
-        sums = np.zeros(LANES, np.int64)
-        _sum_digammas(cells, versions, k, digammas(2 * WIDEST + 1), np.empty(LANES, np.int16), sums, first, last)
-        return sums
+def _what_matters(fit: Fit) -> np.ndarray:
+    """`[coordinate, row]`: the fitted values and spreads, and with less weight the most relevant columns of Z."""
+    targets = fit.x[: MAX_COORDINATES // 2] + fit.y[: MAX_COORDINATES // 2]
+    points = [target.location for target in targets if target.explained]
+    points += [2 * np.log(target.spread) for target in targets if target.spread is not None]
+    for column, relevance in zip(fit.z[:MAX_COORDINATES], fit.relevance.tolist(), strict=False):
+        points.append(column.scales.normal_scores * (((relevance + 5) / (fit.relevance[0] + 5)) ** 0.25 / 2))
+    return np.array(points).reshape(len(points), fit.basis.n)
 
-    return sum(parallel_for(work, len(versions), 1e-9 * versions.size, threads, report))  # type: ignore[return-value]
+
+def _ascending(role: list[Residuals], whole: Cells) -> np.ndarray:
+    """The rows in order of a side. Several columns are strung along the leaves of a k-d tree."""
+    ranks = list({t.column: t.column.ranks if t.ranks is None else t.ranks for t in role}.values())
+    return ranks_from(ranks[0]).astype(np.int64) if len(ranks) == 1 else divide(whole, np.array(ranks, float), 1).order
+
+
+def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: Cells, shuffles: Shuffles) -> float:
+    """Compare the estimate within `cells` with those after X is shuffled within `near`, which refines them."""
+    sizes = np.diff(cells.bounds).tolist()
+    boxes = [_box(size, k) for size in sizes]
+    reaches = np.array([box[:2] for box in boxes])
+    places, ring = np.empty(n, np.int32), np.empty(n, np.int16)
+    _rank_within(x, y, cells, np.empty(n, np.int32), np.empty(len(sizes), np.int64), ring, places)
+    versions, found = aligned((len(cells.order), LANES), np.int16), np.empty(0)
+    while len(found) <= max(shuffles.count, LANES - 1):
+        _shuffle(ring, places, near, _pool(), shuffles.seed, len(found), versions)
+        _sum_logs(cells.bounds, reaches, versions, np.empty(LANES), sums := np.zeros(LANES))
+        found = np.append(found, sums)
+        if shuffles.stop_after and np.count_nonzero(found >= found[0]) > shuffles.stop_after:
+            break
+    null = found[1 : max(shuffles.count + 1, LANES)]
+    centre = null.sum() / len(null)
+    spread = math.sqrt(((null - centre) ** 2).sum() / (len(null) - 1)) + 1e-6
+    # What local shuffles keep beyond free ones has come through Z, and they have lost more of it.
+    kept = centre - sum(size * box[2] for size, box in zip(sizes, boxes, strict=True)) - 2 * spread / len(null) ** 0.5
+    t = (found[0] - centre - tuning.NEIGHBOUR_BIAS * max(kept, 0)) / spread
+    return math.log(max(stdtr(TAIL_FREEDOM, -t), SMALLEST))
+
+
+@lru_cache(maxsize=4096)
+def _box(size: int, k: float) -> tuple[int, int, float]:
+    """The ranks on either side in X and in Y; and a row's mean term under free shuffles, a hypergeometric mean."""
+    of_y = min(int(math.sqrt(k * size) / 2), (size - 1) // 4, WIDEST)
+    of_x = min(int(k * size / (4 * max(of_y, 1))), (size - 1) // 4)
+    others, a, b = np.arange(2 * min(of_x, of_y) + 1), 2 * of_x, 2 * of_y
+    logs = -gammaln(others + 1) - gammaln(a - others + 1) - gammaln(b - others + 1) - gammaln(size - a - b + others)
+    return of_x, of_y, float(np.average(np.log(others + 0.5), weights=np.exp(logs - logs.max())))
+
+
+@cache
+def _pool() -> np.ndarray:
+    return np.random.default_rng(DRAWS).integers(DRAWS, size=DRAWS + LANES, dtype=np.int16)
 
 
 @kernel
-def _lay_out(
-    x: np.ndarray, donors: np.ndarray, places: np.ndarray, versions: np.ndarray, first: int, last: int
-) -> None:
-    for row in range(as_index(first), as_index(last)):
-        place = as_index(places[row])
-        for lane in range(len(donors)):
-            versions[place, lane] = x[as_index(donors[lane, row])]
-
-
-@kernel
-def _sum_digammas(
-    cells: np.ndarray,
-    versions: np.ndarray,
-    k: float,
-    psi: np.ndarray,
+def _rank_within(
+    x: np.ndarray,
+    y: np.ndarray,
+    cells: Cells,
+    labels: np.ndarray,
     counts: np.ndarray,
-    sums: np.ndarray,
-    first: int,
-    last: int,
+    ring: np.ndarray,
+    places: np.ndarray,
 ) -> None:
-    for cell in range(len(cells) - 1):
-        start, size = cells[cell], cells[cell + 1] - cells[cell]
-        reach = min(int(np.sqrt(k * size) / 2), (size - 1) // 4, WIDEST)
-        radius = int(RING * min(k / max(reach, 1), 1) / 4)
+    """From the rows in order of X and of Y, write each one's place on its cell's ring, and in its cell by Y."""
+    bounds = cells.bounds
+    for row in range(len(labels)):
+        labels[row] = -1
+    for cell in range(len(counts)):
+        counts[cell] = 0
+        for place in range(bounds[cell], bounds[cell + 1]):
+            labels[cells.order[place]] = cell
+    for row in x:
+        cell = labels[row]
+        if cell >= 0:
+            ring[row] = counts[cell] * RING // (bounds[cell + 1] - bounds[cell])
+            counts[cell] += 1
+    for row in y:
+        cell = labels[row]
+        if cell >= 0:
+            counts[cell] -= 1
+            places[row] = bounds[cell] + counts[cell]
+
+
+@kernel
+def _shuffle(
+    ring: np.ndarray, places: np.ndarray, near: Cells, pool: np.ndarray, seed: int, first: int, versions: np.ndarray
+) -> None:
+    """Write `versions[place, lane]`, by 64 Fisher-Yates shuffles of each cell at once. Number 0 is the data."""
+    order, stream = near.order, word_at(seed, first)
+    for cell in range(len(near.bounds) - 1):
+        start = near.bounds[cell]
+        for new in range(start, near.bounds[cell + 1]):
+            draws, share = load(pool, below(word_at(stream, new), DRAWS)), DRAWS // (new - start + 1)
+            value = own = splat(ring[order[new]], versions)
+            for old in range(start, new):
+                picked = (draws > (old - start) * share - 1) & (draws < (old - start + 1) * share)
+                held = load(versions, (places[order[old]], 0))
+                store(versions, (places[order[old]], 0), where(picked, value, held))
+                own = where(picked, held, own)
+            store(versions, (places[order[new]], 0), own)
+    for row in order[: 0 if first else len(order)]:
+        versions[as_index(places[row]), 0] = ring[row]
+
+
+@kernel
+def _sum_logs(
+    bounds: np.ndarray, reaches: np.ndarray, versions: np.ndarray, products: np.ndarray, sums: np.ndarray
+) -> None:
+    """For each lane, the sum of log(rows in the box - 1/2). Logs are taken of products of up to 128 rows."""
+    for cell in range(len(reaches)):
+        start, stop, reach = bounds[cell], bounds[cell + 1], reaches[cell, 1]
+        radius = min(int(RING * (reaches[cell, 0] + 0.5) / (stop - start)), RING // 2 - 1)
         width = 2 * radius - RING // 2
-        for place in range(max(first, start), min(last, start + size)):
-            # Moved so that the box starts at the least int16, one comparison tells whether a row is inside.
-            lowest, count = load(versions, (place, 0)) + (RING // 2 - radius), splat(0, versions)
-            for other in range(place - reach, place + reach + 1):
-                wrapped = other + size if other < start else other - size if other >= start + size else other
-                count = tally(count, load(versions, (wrapped, 0)) - lowest <= width)
-            store(counts, 0, count)
+        for first in range(start, stop, 128):
+            product = splat(1, products)
+            for place in range(first, min(first + 128, stop)):
+                # Moved so that the box starts at the least int16, one comparison tells whether a row is inside.
+                lowest, count = load(versions, (place, 0)) + (RING // 2 - radius), splat(0, versions)
+                low, high = place - reach, place + reach + 1
+                for turn in (start - stop, 0, stop - start):
+                    for other in range(max(low + turn, start), min(high + turn, stop)):
+                        count = tally(count, load(versions, (other, 0)) - lowest <= width)
+                product = product * (convert(count, products) - 0.5)
+            store(products, 0, product)
             for lane in range(LANES):
-                sums[lane] += psi[as_index(counts[lane])]
+                sums[lane] += np.log(products[lane])

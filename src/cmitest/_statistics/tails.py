@@ -1,44 +1,27 @@
-"""Upper tails of the probes, each as a *surprise*: minus the log of an approximate p-value."""
+"""Upper tails, as logs of p-values."""
 
-import math
-
-from cmitest._runtime.jit import kernel
-
-# Changes answers. The degrees of freedom of a t distribution that covers the skew of the neighbour probes; set on
-# the tail in benchmarks/.
-TAIL_FREEDOM = 15
+import numpy as np
+from scipy.special import chdtrc, gammaln
 
 
-@kernel
-def deviance(standard: float, jump: float, skew: float) -> float:
-    """The square of a standardised sum, lowered where a few rows could have made it.
+def deviances(deviates: np.ndarray, cumulants: np.ndarray) -> np.ndarray:
+    """The squares of standardised sums, lowered where a few rows could have made them.
 
-    It is the deviance of a difference of two Poisson counts, in steps of `jump`, that has the sum's
-    cumulants. For rare levels that is all but the true distribution, where a normal tail is far too thin.
+    Each is the saddlepoint deviance of a difference of two Poisson counts that has the sum's cumulants. For rare
+    levels that is all but the true distribution, where a normal tail is far too thin.
     """
-    size, lean = abs(standard) * jump, max(skew if standard > 0 else -skew, 0.0)
-    growth = (size + lean + math.sqrt(size * (size + 2 * lean) + 1)) / (1 + lean)  # exp of the saddlepoint
-    rate = (size + lean) * math.log(growth) + 1 - ((1 + lean) * growth + (1 - lean) / growth) / 2
-    return 2 * max(rate, 0.0) / (jump * jump)
+    variance = cumulants[0] + 1e-100
+    skew = cumulants[1] / variance**1.5
+    jump = np.sqrt(np.maximum(cumulants[2] / variance**2, skew * skew + 1e-8))  # in standard deviations
+    size, lean = np.abs(deviates) * jump, np.maximum(np.sign(deviates) * skew / jump, 0)
+    growth = (size + lean + np.sqrt(size * (size + 2 * lean) + 1)) / (1 + lean)  # exp of the saddlepoint
+    rate = (size + lean) * np.log(growth) + 1 - ((1 + lean) * growth + (1 - lean) / growth) / 2
+    found: np.ndarray = 2 * np.maximum(rate, 0) / (jump * jump)
+    return found
 
 
-@kernel
-def normal_surprise(deviate: float) -> float:
-    if deviate < 30:  # beyond that, erfc underflows
-        return -math.log(math.erfc(deviate / math.sqrt(2)) / 2)
-    return deviate * deviate / 2 + math.log(deviate * math.sqrt(2 * math.pi))
-
-
-@kernel
-def chi_square_surprise(value: float, freedom: float) -> float:
-    """By Barndorff-Nielsen's r*."""
-    excess = max(value / freedom, 1e-9) - 1
-    excess = 1e-3 if abs(excess) < 1e-3 else excess  # the formula is 0 / 0 at the mean
-    root = math.copysign(math.sqrt(freedom * (excess - math.log1p(excess))), excess)
-    return normal_surprise(root + math.log(excess * math.sqrt(freedom / 2) / root) / root)
-
-
-@kernel
-def t_surprise(t: float) -> float:
-    """By Wallace's approximation."""
-    return normal_surprise(math.copysign(math.sqrt((TAIL_FREEDOM - 0.5) * math.log1p(t * t / TAIL_FREEDOM)), t))
+def log_chi_square_tail(values: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    if (tails := chdtrc(freedom, values)).all():
+        return np.log(tails)
+    half = np.maximum(values, 1) / 2  # where the tail underflows, it is the first term of its series
+    return np.where(tails > 0, np.log(tails + 5e-324), (freedom / 2 - 1) * np.log(half) - half - gammaln(freedom / 2))

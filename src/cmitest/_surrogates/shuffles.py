@@ -29,26 +29,6 @@ class StratifiedShuffle(Shuffle):
         _permute_within(self.bounds, self.seed, first, donors)
 
 
-@dataclass
-class Rotation(Shuffle):
-    """Closes a series into a ring, and turns it by at least a twentieth."""
-
-    seed: int
-
-    def draw(self, first: int, donors: np.ndarray) -> None:
-        _rotate(self.seed, first, donors)
-
-
-@dataclass
-class SignFlips(Shuffle):
-    """Each row keeps its place, and half of them at random change sign. Their donor is written `~row`."""
-
-    seed: int
-
-    def draw(self, first: int, donors: np.ndarray) -> None:
-        _flip(self.seed, first, donors)
-
-
 @kernel
 def _permute_within(bounds: np.ndarray, seed: int, first: int, donors: np.ndarray) -> None:
     for surrogate in range(len(donors)):
@@ -59,20 +39,3 @@ def _permute_within(bounds: np.ndarray, seed: int, first: int, donors: np.ndarra
                 pick = as_index(start + signed(below(word_at(stream, row), row - start + 1)))
                 taken[as_index(row)] = taken[pick]
                 taken[pick] = row
-
-
-@kernel
-def _rotate(seed: int, first: int, donors: np.ndarray) -> None:
-    n = donors.shape[1]
-    for surrogate in range(len(donors)):
-        shift = n // 20 + signed(below(word_at(~seed, first + surrogate), n - n // 10))
-        for row in range(n):
-            donors[surrogate, row] = row + shift if row + shift < n else row + shift - n
-
-
-@kernel
-def _flip(seed: int, first: int, donors: np.ndarray) -> None:
-    for surrogate in range(len(donors)):
-        stream = word_at(seed, first + surrogate)
-        for row in range(donors.shape[1]):
-            donors[surrogate, row] = row ^ (signed(word_at(stream, row)) >> 63)

@@ -8,8 +8,10 @@ from cmitest._api import Field, Question, Table
 from cmitest._api.tester import CMITest, design_of, options_of
 from cmitest._core import Cache, InputError, find_workers
 from cmitest._core.context import Context
+from cmitest._core.finding import Finding
 from cmitest._core.options import STOP_AFTER, shuffles_for
 from cmitest._core.procedure import decide
+from cmitest._core.row_order import one_warning, warn_of
 
 
 class Asker:
@@ -26,11 +28,19 @@ class Asker:
         self.options = options_of(self.tester)
         self.design = design_of(self.tester, table)
         self._cache = Cache()
+        self._warned: list[bool] = []
         self._shuffles_chosen = "n_shuffle" in options
 
     def pvalue(self, question: Question[Field], level: float | None = None) -> float:
         """The test without the estimate. A question and its mirror image get one answer."""
-        return decide(question, self.context(level)).pvalue
+        return self.heed(decide(question, self.context(level)))
+
+    def heed(self, finding: Finding) -> float:
+        """Its p-value, with a warning about the order of the rows if this search has had none."""
+        if finding.doubt:
+            with one_warning(self._warned):
+                warn_of(finding.doubt)
+        return finding.pvalue
 
     def context(self, level: float | None = None) -> Context:
         """Workers are found for each call, since the host may make it from inside a pool."""

@@ -306,7 +306,7 @@ class CMIknn:
         context = self._asker().context(level)
         if context.options.shuffle == "blocks" and not self.sig_blocklength and labels_data_sets(question):
             context = _changed(context, shuffle="auto")  # as a series, a few long steps could never be significant
-        return answer(question, context, either_way)
+        return answer(question, context, either_way, described=False)
 
     def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":

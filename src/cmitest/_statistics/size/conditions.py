@@ -3,11 +3,14 @@
 import numpy as np
 from scipy.special import chdtri
 
+from cmitest._data.columns import Column
 from cmitest._regression.fit import Fit
+from cmitest._statistics.features import modifiers_of
 from cmitest._statistics.size.sides import least_squares, standardized
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 MAX_LOCATIONS, MAX_MODIFIERS = 3, 2  # each further column costs more in bias than it is likely to bring
+MAX_COVARIATES = 32  # it bounds the time
 MAX_TRENDS = 3  # of each side, whose products are searched for a modifier
 FALSE_MODIFIER = 0.02  # the chance of taking one where the link is the same at every Z
 BEYOND_CHANCE = 3.0  # how many times its share by chance a location must explain
@@ -39,10 +42,10 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
     """
     n = fit.basis.n
     fitted = [target.location for target in fit.x[:MAX_TRENDS] + fit.y[:MAX_TRENDS] if target.explained]
-    if not len(fit.covariates):
+    if not fit.z:
         return np.empty((0, n))
     products = standardized(_products(x[:MAX_TRENDS], y[:MAX_TRENDS])).astype(np.float32)
-    covariates = standardized(fit.covariates)
+    covariates = standardized(np.array([each for column in fit.z for each in _covariates(column)][:MAX_COVARIATES]))
     index = least_squares(covariates, products[:1]) @ covariates
     candidates = standardized(np.array([*covariates, *fitted, *index], np.float32))
     shapes, threshold = _shapes(candidates), chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
@@ -57,6 +60,10 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
             break
         chosen.append(int(evidence.argmax()))
     return candidates[chosen]
+
+
+def _covariates(column: Column) -> list[np.ndarray]:
+    return modifiers_of(column)[: None if column.nominal else 1]
 
 
 def _shapes(block: np.ndarray) -> np.ndarray:

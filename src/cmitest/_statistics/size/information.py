@@ -13,11 +13,11 @@ from scipy.special import digamma
 from cmitest._data.columns import normal_quantiles, ranks_from
 from cmitest._knn.pointwise import pointwise_cmi
 from cmitest._regression.fit import Fit
+from cmitest._rows.units import Units
 from cmitest._runtime.threads import Report, weighted
 from cmitest._statistics.size.conditions import locations, modifiers
 from cmitest._statistics.size.link import Link, blur, fit_link
 from cmitest._statistics.size.sides import Side, least_squares, mixed_coordinates, normal_scores, standardized
-from cmitest._statistics.size.units import Units
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 NEIGHBOURS = 8  # more would narrow the interval near 0, and miss more of a fine structure
@@ -36,11 +36,12 @@ class Neighbours:
     """The nearest-neighbour estimator for rows in these units."""
 
     units: Units
+    rng: np.random.Generator
     threads: int
     report: Report
 
     def terms(self, x: np.ndarray, y: np.ndarray, given: np.ndarray, k: int = NEIGHBOURS) -> np.ndarray:
-        found, (parts, design_effect) = np.empty(x.shape[1]), self.units.subsamples()
+        found, (parts, design_effect) = np.empty(x.shape[1]), self.units.subsamples(self.rng)
         for rows, barred in parts:
             others = barred.shape[1] - int((barred[1] - barred[0]).max())
             count = max(min(round(k * design_effect), others // 4), 1)
@@ -55,7 +56,7 @@ class Neighbours:
 
 def information(fit: Fit, x: Side, y: Side, neighbours: Neighbours) -> Information:
     """Terms whose mean estimates I(X; Y | Z)."""
-    n, rng = fit.basis.n, np.random.default_rng(0)
+    n, rng = fit.basis.n, neighbours.rng
     fitted, located = (n - 1 - fit.basis.freedom) / n, locations(fit)
     given = np.concatenate((located, modifiers(fit, x.scores, y.scores, located)))
 

@@ -4,8 +4,8 @@ import math
 
 from scipy.special import ndtri, stdtrit
 
+from cmitest._rows.units import Units
 from cmitest._statistics.size.information import Information
-from cmitest._statistics.size.units import Units
 
 # Change answers. Set for the coverage on the models of benchmarks/known_sizes.py.
 SHARED_NEIGHBOURS = 1.3  # the spread of estimates over the terms' standard error: nearby rows' terms are correlated
@@ -21,4 +21,4 @@ def interval(information: Information, units: Units, confidence_level: float) ->
     error, freedom = units.standard_error(terms)
     margin = stdtrit(freedom, tail) * math.hypot(SHARED_NEIGHBOURS * error, BLUR_ERROR * blur)
     misfit = math.log1p(fitted * min(math.expm1(2 * max(nats, 0)), MOST_LEVER)) / 2
-    return nats, nats - float(margin), nats + math.hypot(margin, ndtri(tail) * MISFIT_ERROR * misfit)
+    return nats, nats - float(margin), max(nats + math.hypot(margin, ndtri(tail) * MISFIT_ERROR * misfit), 0.0)

@@ -1,18 +1,17 @@
 """What Z leaves of X and of Y, on the scales that the estimate takes."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._data.columns import Column, normal_quantiles, ranks_from
+from cmitest._data.columns import Column, normal_quantiles, ranks_from, ranks_of
 from cmitest._regression.fit import Fit, Residuals
-from cmitest._statistics.features import residual_ranks
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 SPREAD_GAIN = 20.0  # the log likelihood that fitted spreads must bring; spreads fitted to noise blur a strong link
 NORMAL_ENOUGH = 0.9  # the correlation with their normal scores from which residuals are taken as they are
 LEAST_NOISE = 0.2  # as a share of the standard deviation; it bounds how far a coordinate is stretched
+BLURRED, MOST_BLUR = 100.0, 0.1  # times the chance of a tie, and at most; in standard deviations
 APART = 4.0  # standard deviations between the levels of a category
 
 
@@ -34,9 +33,13 @@ class Side(NamedTuple):
         return np.where(usable[:, None], self.residuals, self.scores)
 
 
-def sides_of(fit: Fit) -> tuple[Side, Side]:
+def sides_of(fit: Fit, rng: np.random.Generator) -> tuple[Side, Side]:
     targets, split = fit.x + fit.y, len(fit.x)
     residuals = _residuals(targets)
+    for row, target in zip(residuals, targets, strict=True):
+        if target.column.tied and not target.discrete:  # its exact value could show Z, so blur neighbouring values
+            ties = target.column.counts @ (target.column.counts - 1) / len(row) ** 2
+            row += min(BLURRED * ties, MOST_BLUR) * rng.normal(size=len(row))
     scores = _scores(targets, residuals)
     return Side(fit.x, residuals[:split], scores[:split]), Side(fit.y, residuals[split:], scores[split:])
 
@@ -80,7 +83,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 def _scores(targets: list[Residuals], residuals: np.ndarray) -> np.ndarray:
     quantiles = normal_quantiles(residuals.shape[1])
     pairs = zip(targets, residuals, strict=True)
-    return np.array([row if t.discrete else quantiles[residual_ranks(replace(t, values=row))] for t, row in pairs])
+    return np.array([row if t.discrete else quantiles[ranks_of(row, t.column)] for t, row in pairs])
 
 
 def _residuals(targets: list[Residuals]) -> np.ndarray:

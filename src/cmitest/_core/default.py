@@ -1,0 +1,65 @@
+"""The default test, in stages: the fit, features, sums with their variances, the neighbour test, one p-value."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cmitest._core.context import Context
+from cmitest._core.finding import Finding, Shown
+from cmitest._core.model import Untestable, model_of, untestable
+from cmitest._core.row_order import Doubt
+from cmitest._data.sample import Sample
+from cmitest._regression.fit import Fit, fit_on_z
+from cmitest._rows.series import Series
+from cmitest._statistics.covariance import Covariances, covariance_probes, many_level_probes
+from cmitest._statistics.features import make_features
+from cmitest._statistics.neighbours import Shuffles, neighbour_probes
+from cmitest._statistics.probes import SMALLEST, TREND, VARIES, combine
+from cmitest._statistics.slope import changes_of_slope
+
+LEVEL = 0.05  # at which a verdict is said to turn, and a link to vary
+SHOWN = 1000  # rows that a result keeps for its plot
+
+
+def default_test(sample: Sample, context: Context, described: bool) -> Finding:
+    """Unless it is to be `described`, the finding has nothing for a plot and no `varies_with`."""
+    if isinstance(model := model_of(sample, context), Untestable):
+        return Finding(1.0, 0.0, model.shuffle, cause=model.cause)  # a p-value of 1 lets a search go on
+    options = context.options
+    shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after, options.seed)
+    finding = _test(sample, model.fit, shuffles, described)
+    # Taking rows for a series can lose a rejection, and taking them for independent can gain one.
+    as_series = isinstance(model.rival, Series)
+    if model.rival and (finding.pvalue <= LEVEL) == as_series and not untestable(fit := fit_on_z(sample, model.rival)):
+        pvalues = finding.pvalue, _test(sample, fit, shuffles, False).pvalue
+        if min(pvalues) <= LEVEL < max(pvalues):
+            return replace(finding, doubt=Doubt(*sorted(pvalues)))
+    return finding
+
+
+def _test(sample: Sample, fit: Fit, shuffles: Shuffles, described: bool) -> Finding:
+    features, (x, y) = make_features(fit), fit.values()
+    covariances, rows = covariance_probes(fit, features), fit.rows.apart(x, y)
+    others = many_level_probes(fit, features, rows), neighbour_probes(fit, rows, shuffles)
+    score, evidence = combine([covariances.probes, *others])
+    trend = int(np.sign(covariances.trend)) if len(x) == len(y) == 1 else 0
+    finding = Finding(max(math.exp(-score), SMALLEST), score, fit.rows.name, evidence=evidence, trend=trend)
+    if not described:
+        return finding
+    stride, column = -(-sample.n // SHOWN), _varies_with(fit, covariances, finding)
+    shown = Shown(stride, np.array([x[0, ::stride], y[0, ::stride]], np.float32))
+    return replace(finding, varies_with=None if column is None else sample.z.index(fit.z[column]), shown=shown)
+
+
+def _varies_with(fit: Fit, covariances: Covariances, finding: Finding) -> int | None:
+    """A strong link shows in the weighted probes too, so they name a column only if they say more than the trend."""
+    varies = finding.evidence.get(VARIES, 1)
+    if VARIES not in finding.evidence or min(varies, finding.pvalue) > LEVEL:
+        return None
+    if finding.trend and (log_p := changes_of_slope(fit)).min() <= math.log(LEVEL / len(log_p)):
+        return int(log_p.argmin())
+    if varies <= LEVEL and varies == min(finding.evidence.values()) < finding.evidence.get(TREND, 1):
+        weighted = np.flatnonzero(covariances.columns >= 0)
+        return int(covariances.columns[weighted[covariances.probes.log_p[weighted].argmin()]])
+    return None
