@@ -64,13 +64,13 @@ def test_every_path_matches_the_oracle(problem, levels, threads):
     expected = by("trees", *problem)
     assert expected == pytest.approx(naive.statistic(*problem), abs=1e-9)
     assert estimate(*problem, threads) == expected
-    with mock.patch.multiple("cmitest._knn.boxes", LEVELS=levels, BATCH=200):
+    with mock.patch.multiple("cmitest._knn.boxes", LEVELS=levels):
         assert by("boxes", *problem, threads) == expected
 
 
 @given(problems(st.sampled_from([1023, 1024, 1025, 2047, 2048, 2049, 3073]) | st.integers(1000, 3000)), st.booleans())
 def test_boxes_match_trees_on_several_pages(problem, leaves):
-    with mock.patch("cmitest._knn.boxes.TREE_ROWS", 0 if leaves else np.inf):
+    with mock.patch.multiple("cmitest._knn.boxes", TREE_ROWS=0 if leaves else np.inf, BATCH=1 + leaves):
         assert estimate(*problem, 2) == by("boxes", *problem, 2) == by("trees", *problem)
 
 
@@ -157,10 +157,10 @@ def test_boxes_are_chosen_for_large_k_while_they_fit_in_memory():
     assert not boxes_pay(40, 200_000, ranks, 40_000)
 
 
-@pytest.mark.parametrize(("dz", "k"), [(0, 2), (1, 2), (2, 2), (0, 600), (2, 600), (6, 600)])
+@pytest.mark.parametrize(("dz", "k"), [(0, 2), (1, 2), (2, 2), (0, 600), (2, 600), (12, 600)])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_progress_comes_in_pieces_that_add_up(dz, k, threads, rng):
-    problem, shares = (*points("linked", "int16", (1, 1, dz), 3000, rng), k), []
+    problem, shares = (*points("linked", "int16", (1, 1, dz), 4200, rng), k), []
     with mock.patch("cmitest._runtime.threads.LONGEST_CHUNK", 1e-4):
         assert estimate(*problem, threads, shares.append) == by("trees", *problem)
     assert len(shares) > 3

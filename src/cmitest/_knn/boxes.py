@@ -15,11 +15,8 @@ from cmitest._runtime.threads import Report, parallel_for
 LEVELS = 255  # the most in a grid; more would shorten the faces' moves, but crowd the cache
 TREE_ROWS = 8 * PAGE  # from here, pages are the leaves of a tree and not slices of the first column
 MIDDLE_STRIDE = 8  # a sample between the first page and all rows; it pays once it has two pages of its own
-BATCH = 16_000  # boxes that share one reading of the tables
-FEWEST_ROWS, FEWEST_NEIGHBOURS = (
-    600,
-    32,
-)  # with fewer, placing the faces costs more than measuring the distances in trees
+BATCH = 16  # pages of boxes that share one reading of the tables
+FEWEST_ROWS, FEWEST_NEIGHBOURS = 600, 32  # with fewer, placing the faces costs more than searching trees
 FEWEST_SAMPLED = 2  # with fewer neighbours than this on the first page, guesses are so poor that trees are quicker
 COLUMNS_PER_SAMPLED = 3  # a poor guess costs more in many columns, so it takes a neighbour for every so many
 
@@ -47,15 +44,16 @@ def sum_in_boxes(columns: np.ndarray, dz: int, dx: int, k: int, threads: int, re
     samples = [make_prefixes(axes.ranks, order, stride, shift, threads) for stride in _strides(n)]
 
     def work(first: int, last: int) -> int:
+        """On whole pages of rows, since fewer would not repay the Python between the kernels."""
         if last - first > BATCH:
             return work(first, (first + last) // 2) + work((first + last) // 2, last)
-        counts = count_exactly(goal, axes, samples, tables, order[first:last])
+        counts = count_exactly(goal, axes, samples, tables, order[first * PAGE : last * PAGE])
         in_z, in_xz, in_yz = digammas(n).take(counts[:JOINT]).sum(axis=1).tolist()
         return int(in_z - in_xz - in_yz)
 
     # Fitted to timings: for each row and column, the samples, then all pages, then the other columns at each face.
     seconds = n * width * (8e-8 + 2e-12 * n + 4e-9 * width)
-    return sum(parallel_for(work, n, seconds, threads, report))
+    return sum(parallel_for(work, -(-n // PAGE), seconds, threads, report))
 
 
 def _strides(n: int) -> list[int]:

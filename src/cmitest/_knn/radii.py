@@ -57,8 +57,8 @@ def bisect(goal: Goal, sample: Prefixes, boxes: Boxes, tally: Tally, shortest: i
         if np.count_nonzero(abs(boxes.steps) > 2 * shortest) < UNSETTLED * len(held):
             break
         # Among floats the quickest face changes, so steps do not add up, and are halved only when they turn back.
-        ways = np.where(held > goal.k, -1, 1)
-        boxes.steps[:] = ways * (abs(boxes.steps) // (np.where(ways * boxes.steps < 0, 2, 1) if floats else 2))
+        turning = (held > goal.k) == (boxes.steps > 0)
+        boxes.steps[:] = (boxes.steps >> (turning if floats else 1)) * (1 - 2 * turning.view(np.int8))
         held = _count(goal, sample, boxes, tally)
     boxes.steps.fill(0)
     return held
