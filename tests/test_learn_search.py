@@ -185,6 +185,11 @@ def test_the_judge_drops_needless_edges_unless_they_are_required(rng):
     assert judged(rng, chain, {*chain, (0, 2), (0, 3)}, 4, required=[(0, 3)]) == {*chain, (0, 3)}
 
 
+def test_a_weak_edge_stays_only_where_many_pairs_are_joined(rng):
+    assert judged(rng, {(0, 1)}, {(0, 1)}, 4, strength=0.009) == {(0, 1)}
+    assert not judged(rng, {(0, 1)}, {(0, 1)}, 12, strength=0.009)
+
+
 def test_the_judge_adds_missing_edges_that_are_strong_and_allowed(rng):
     truth, part = {(0, 3), (1, 3), (2, 3)}, {(0, 3)}
     known = {"tiers": [[0, 1, 2], [3]]}
@@ -196,6 +201,10 @@ def test_the_judge_adds_missing_edges_that_are_strong_and_allowed(rng):
 def test_the_judge_exchanges_a_stand_in_for_the_true_parent(rng):
     truth = {(0, 1), (0, 2)}
     assert judged(rng, truth, {(0, 1), (1, 2)}, 3, strength=0.009, tiers=[[0, 1], [2]]) == truth
+
+
+def test_the_judge_reverses_a_parent_that_was_taken_for_a_child(rng):
+    assert judged(rng, {(2, 0), (2, 1)}, {(0, 1), (0, 2), (1, 2)}, 3) == {(0, 2), (2, 1)}
 
 
 def test_the_judge_reverses_a_child_that_was_taken_for_a_parent(rng):

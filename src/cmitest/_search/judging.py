@@ -1,5 +1,6 @@
 """Letting the test drop, add, exchange and reverse the edges of a proposed graph."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,9 +18,8 @@ if TYPE_CHECKING:
 # These change answers.
 SUSPECTS = 4  # missing parents of a node that are tested in a round. Testing 10 found no more.
 SCREEN_LEVEL = 0.05
-FEWEST = (
-    10  # a new edge must stand out as among at least this many candidates, so that a small table gets few by chance
-)
+# How much lower the level is for adding an edge than for keeping one, which the score has also vouched for.
+STRICTER = 10
 
 
 class Link(NamedTuple):
@@ -65,16 +65,22 @@ class Judge:
     def _failing(self, arrows: Iterable[Arrow]) -> list[Arrow]:
         """The weakest comes last."""
         pvalues = self._ask(self._link(*arrow) for arrow in arrows if not self._is_required(*arrow))
-        return [(link.node, link.child) for link, pvalue in pvalues.items() if pvalue > self._alpha]
+        level = self._level()
+        return [(link.node, link.child) for link, pvalue in pvalues.items() if pvalue > level]
+
+    def _level(self) -> float:
+        """That at which an edge stays. As in Benjamini and Hochberg's rule, it is lower the fewer pairs are joined."""
+        joined = (sum(map(int.bit_count, self.parents)) + 1) / math.comb(len(self.parents), 2)
+        return self._alpha * min(STRICTER * joined, 1)
 
     def _complete(self) -> None:
         """Give each node its strongest suspect, if that passes a strict level or makes a parent needless."""
         import networkx as nx
 
-        count, graph = len(self.parents), self._ancestry()
-        # Benjamini and Hochberg's level for one more edge.
-        level = self._alpha * min((len(self._arrows()) + 1) / (count * (count - 1) / 2), 1 / FEWEST)
-        suspects = (link for child in range(count) for link in self._suspects(child, nx.descendants(graph, child)))
+        graph, level = self._ancestry(), self._level() / STRICTER
+        suspects = (
+            link for node in range(len(self.parents)) for link in self._suspects(node, nx.descendants(graph, node))
+        )
         passed = {link: pvalue for link, pvalue in self._ask(suspects).items() if pvalue <= self._alpha}
         rivals = self._ask(rival for link, pvalue in passed.items() if pvalue > level for rival in self._rivals(link))
         for link, pvalue in passed.items():
@@ -87,19 +93,20 @@ class Judge:
     def _reverse(self) -> None:
         """Turn an edge round if fewer edges are then needed.
 
-        A child that is taken for a parent makes its other parents seem to be parents too. So an edge is tried if,
-        without it, the two ends lose a parent that they share.
+        A child that is taken for a parent makes its other parents seem to be parents too. So an edge is tried if
+        its ends share a parent, which one of them would no longer need.
         """
-        shared = {
-            Link(other, child, self.parents[child] & ~as_set([parent, other])): parent
-            for parent, child in self._arrows()
-            for other in members(self.parents[parent] & self.parents[child])
-        }
+        shared = {}
+        for parent, child in self._arrows():
+            for other in members(self.parents[parent] & self.parents[child]):
+                shared[Link(other, child, self.parents[child] ^ as_set([other, parent]))] = parent, child
+                shared[Link(other, parent, self.parents[parent] ^ as_set([other, child]))] = parent, child
         for link, pvalue in reversed(self._ask(shared).items()):
-            if pvalue > self._alpha and self._can_reverse(parent := shared[link], link.child):
-                before, both = list(self.parents), (self.parents[parent] | self.parents[link.child]) ^ 1 << parent
-                self.parents[link.child] = both & self._knowledge.allowed[link.child]
-                self.parents[parent] = both & self._knowledge.allowed[parent] | 1 << link.child
+            parent, child = shared[link]
+            if pvalue > self._alpha and self._can_reverse(parent, child):
+                before, both = list(self.parents), (self.parents[parent] | self.parents[child]) & ~(1 << parent)
+                self.parents[child] = both & self._knowledge.allowed[child]
+                self.parents[parent] = both & self._knowledge.allowed[parent] | 1 << child
                 self._prune()
                 if len(self._arrows()) >= sum(map(int.bit_count, before)):
                     self.parents = before

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cmitest._data.design import Design
 from cmitest._data.fields import Field, digest
 from cmitest._search.features import make_features
-from cmitest._search.judging import FEWEST, Judge, Link, Test
+from cmitest._search.judging import STRICTER, Judge, Link, Test
 from cmitest._search.knowledge import Knowledge
 from cmitest._search.order import propose
 from cmitest._search.score import Score
@@ -28,5 +28,5 @@ def canonical_order(fields: Sequence[Field]) -> list[Field]:
 
 def search(fields: Sequence[Field], design: Design, knowledge: Knowledge, test: Test, alpha: float) -> Found:
     features = make_features(fields, design)
-    parents, settled = propose(Score(features, alpha / max(len(fields), FEWEST)), knowledge)
+    parents, settled = propose(Score(features, alpha / max(len(fields), STRICTER)), knowledge)
     return Found(Judge(parents, features, knowledge, test, alpha).run(), settled)
