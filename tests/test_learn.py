@@ -1,5 +1,6 @@
 """learn_graph, and the graph that it returns."""
 
+from functools import partial
 from itertools import combinations
 
 import networkx as nx
@@ -9,7 +10,7 @@ import polars as pl
 import pytest
 from matplotlib.patches import ArrowStyle
 
-from cmitest import CMITest, InputError, LearnedGraph, check_dag, learn_graph
+from cmitest import CMITest, InputError, LearnedGraph, RowOrderWarning, check_dag, learn_graph, markov_blanket
 from cmitest._api.graph_text import parse_graph
 from cmitest._api.layout import layered_layout
 
@@ -95,6 +96,30 @@ def test_what_groups_share_by_chance_is_no_edge(rng):
     assert len(learn_graph(df, shuffle="guided", **OPTIONS).edges) > 3
     graph = learn_graph(df.assign(site=np.arange(600) // 20), groups="site", **OPTIONS)
     assert pairs(graph) == {frozenset([0, 1])} and "site" not in graph.nodes
+
+
+def test_what_series_share_by_chance_is_no_edge(rng):
+    df = pd.DataFrame(rng.normal(size=(900, 5))).ewm(alpha=0.05).mean()[100:]
+    df[1] += 2 * df[0]
+    graph = learn_graph(df.assign(day=np.arange(800)).sample(frac=1, random_state=0), time="day", **OPTIONS)
+    assert pairs(graph) == {frozenset([0, 1])} and "day" not in graph.nodes
+
+
+def test_slopes_are_of_the_target_given_its_other_parents(rng):
+    df = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
+    df["b"] += df.a
+    df["c"] += 3 * df.a - 2 * df.b
+    edges = learn_graph(df, tiers=list("abc"), **OPTIONS).edges.sort_values(["source", "target"])
+    np.testing.assert_allclose(edges.slope, [1, 3, -2], atol=0.15)
+    assert (edges.slope_low < edges.slope).all() and (edges.slope < edges.slope_high).all()
+
+
+@pytest.mark.parametrize("search", [partial(learn_graph, resamples=2), partial(markov_blanket, target=0)])
+def test_a_search_warns_once_of_the_order_of_rows(rng, search):
+    walks = pd.DataFrame(rng.normal(size=(300, 10)).cumsum(axis=0))
+    with pytest.warns(RowOrderWarning) as caught:
+        search(walks, **OPTIONS)
+    assert len(caught) == 1
 
 
 def test_stability_is_lower_for_a_weak_edge(rng):

@@ -12,6 +12,7 @@ from cmitest._api.many import Row, answer_all
 from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._api.variables import read_variables
 from cmitest._core.context import Context
+from cmitest._core.row_order import one_warning
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -89,7 +90,7 @@ def find_blanket(
         )
     level = level_among(alpha, count, context)
     fields = read_variables(table, [*targets, *candidates], context)
-    with Progress(0, "tests", context.progress) as bar:
+    with Progress(0, "tests", context.progress) as bar, one_warning():
         search = _Search(fields.pop(targets[0]), fields, alpha, level, context, bar)
         rows = search.run()
     found = pd.DataFrame(

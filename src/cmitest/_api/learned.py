@@ -26,7 +26,8 @@ class LearnedGraph:
         The labels of the columns, in the table's order.
     edges
         A row for each edge, strongest first: `source`, `target`, whether it is `directed`, and the `pvalue` of its
-        test given the target's other parents. An undirected edge is listed the way in which it was tested.
+        test given the target's other parents. `slope`, `slope_low` and `slope_high` are the target's slope on the
+        source given the same, with its 95% interval. An undirected edge is listed the way in which it was tested.
         With `resamples`, `stability` is the share of half-samples in which the two are joined.
     """
 

@@ -17,6 +17,7 @@ from cmitest._api.tester import CMITest, Keywords, context_of
 from cmitest._api.variables import read_variables
 from cmitest._core.context import Context
 from cmitest._core.options import check_count
+from cmitest._core.row_order import one_warning
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -108,20 +109,11 @@ def find_graph(
     _check_sizes(len(nodes), resamples)
     level_among(alpha, len(nodes), context)
     fields = canonical_order(list(read_variables(table, nodes, context).values()))
-    labels = [column.label for column in fields]
-    knowledge = read_knowledge(table, labels, tiers, forbidden, required)
-    with Progress(0, "tests", context.progress) as bar:
+    knowledge = read_knowledge(table, [column.label for column in fields], tiers, forbidden, required)
+    with Progress(0, "tests", context.progress) as bar, one_warning():
         learner = _Learner(fields, context, knowledge, float(alpha), bar)
         links, settled = learner.run()
-        arrows = compelled_arrows((link[:2] for link in links), knowledge)
-        edges = pd.DataFrame(
-            {
-                "source": pd.Series([labels[link.node] for link in links], dtype=object),
-                "target": pd.Series([labels[link.child] for link in links], dtype=object),
-                "directed": np.array([link[:2] in arrows for link in links], bool),
-                "pvalue": np.array([learner.rows[link].pvalue for link in links], float),
-            }
-        )
+        edges = learner.edges(links)
         if resamples:
             edges["stability"] = learner.stability(links, resamples)
     return LearnedGraph(tuple(nodes), edges), learner.omissions(links, settled, describe)
@@ -158,6 +150,20 @@ class _Learner:
         if errors and len(errors) == len(self.rows):
             raise errors[0]
         return found
+
+    def edges(self, links: list[Link]) -> pd.DataFrame:
+        arrows = compelled_arrows(((link.node, link.child) for link in links), self.knowledge)
+        rows = answer_all(list(map(self._question, links)), self.context, estimates=False, shared=self.bar, slopes=True)
+        edges = pd.DataFrame(
+            {
+                "source": pd.Series([self.fields[link.node].label for link in links], dtype=object),
+                "target": pd.Series([self.fields[link.child].label for link in links], dtype=object),
+                "directed": np.array([(link.node, link.child) in arrows for link in links], bool),
+                "pvalue": np.array([self.rows[link].pvalue for link in links], float),
+            }
+        )
+        edges[["slope", "slope_low", "slope_high"]] = np.reshape([row.slope for row in rows], (-1, 3))
+        return edges
 
     def stability(self, links: list[Link], resamples: int) -> np.ndarray:
         """The share of half-samples in whose graph each pair is joined."""

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # These change answers.
 SUSPECTS = 4  # missing parents of a node that are tested in a round. Testing 10 found no more.
-SCREEN_LEVEL = 0.05
+SCREEN_LEVEL = 0.05  # loose, as the screen's p-values are rough
+MAX_ROUNDS = MAX_PARENTS  # each can add one parent to a node
 # How much lower the level is for adding an edge than for keeping one, which the score has also vouched for.
 STRICTER = 10
 
@@ -44,9 +45,9 @@ class Judge:
 
     def run(self) -> list[Link]:
         """Each edge of the final graph, given the other parents of its child. The strongest comes first."""
-        seen = []
+        seen: list[list[int]] = []
         self._prune()
-        while self.parents not in seen:
+        while self.parents not in seen and len(seen) < MAX_ROUNDS:
             seen.append(list(self.parents))
             self._complete()
             self._prune()
