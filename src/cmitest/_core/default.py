@@ -7,7 +7,7 @@ import numpy as np
 
 from cmitest._core.context import Context
 from cmitest._core.finding import Finding, Shown
-from cmitest._core.model import Untestable, model_of, untestable
+from cmitest._core.model import Model, Untestable, model_of, untestable
 from cmitest._core.row_order import Doubt
 from cmitest._data.sample import Sample
 from cmitest._regression.fit import Fit, fit_on_z
@@ -28,23 +28,24 @@ def default_test(sample: Sample, context: Context, described: bool) -> Finding:
         return Finding(1.0, 0.0, model.shuffle, cause=model.cause)  # a p-value of 1 lets a search go on
     options = context.options
     shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after, options.seed)
-    finding = _test(sample, model.fit, shuffles, described)
+    finding = _test(sample, model, shuffles, described)
     # Taking rows for a series can lose a rejection, and taking them for independent can gain one.
     as_series = isinstance(model.rival, Series)
     if model.rival and (finding.pvalue <= LEVEL) == as_series and not untestable(fit := fit_on_z(sample, model.rival)):
-        pvalues = finding.pvalue, _test(sample, fit, shuffles, False).pvalue
+        pvalues = finding.pvalue, _test(sample, model._replace(fit=fit), shuffles, False).pvalue
         if min(pvalues) <= LEVEL < max(pvalues):
             return replace(finding, doubt=Doubt(*sorted(pvalues)))
     return finding
 
 
-def _test(sample: Sample, fit: Fit, shuffles: Shuffles, described: bool) -> Finding:
+def _test(sample: Sample, model: Model, shuffles: Shuffles, described: bool) -> Finding:
+    fit = model.fit
     features, (x, y) = make_features(fit), fit.values()
     covariances, rows = covariance_probes(fit, features), fit.rows.apart(x, y)
     others = many_level_probes(fit, features, rows), neighbour_probes(fit, rows, shuffles)
     score, evidence = combine([covariances.probes, *others])
     trend = int(np.sign(covariances.trend)) if len(x) == len(y) == 1 else 0
-    finding = Finding(max(math.exp(-score), SMALLEST), score, fit.rows.name, evidence=evidence, trend=trend)
+    finding = Finding(max(math.exp(-score), SMALLEST), score, model.shuffle, evidence=evidence, trend=trend)
     if not described:
         return finding
     stride, column = -(-sample.n // SHOWN), _varies_with(fit, covariances, finding)

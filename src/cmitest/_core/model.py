@@ -10,14 +10,16 @@ from cmitest._data.sample import Sample, make_sample
 from cmitest._data.table import Question
 from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._rows.groups import FEWEST_GROUPS, Groups
-from cmitest._rows.guess import guess_rows
+from cmitest._rows.guess import Guess, autocorrelation, guess_rows
 from cmitest._rows.independent import Independent, Rows
 from cmitest._rows.series import Series
+from cmitest._runtime import tuning
 from cmitest._runtime.errors import InputError
 
 
 class Model(NamedTuple):
     fit: Fit
+    shuffle: str  # what the rows were taken for
     rival: Rows | None = None  # what else the rows could be, if the data cannot say
 
 
@@ -51,17 +53,15 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
     name = (declared or Independent).name
     if not sample.x or not sample.y:
         return Untestable(f"{'Y' if sample.x else 'X'} is constant", name)
-    fit = fit_on_z(sample, declared or Independent())
-    if cause := untestable(fit):
-        return Untestable(cause, name)
-    if declared:
-        return Model(fit)
-    guess = guess_rows(*fit.values(), sample.x + sample.y)
-    if not guess.series:
-        return Model(fit, None if guess.clear else Series())
-    if cause := untestable(fit := fit_on_z(sample, Series())):
-        return Untestable(cause, Series.name)
-    return Model(fit, None if guess.clear else Independent())
+    perhaps_serial = declared is None or isinstance(declared, Series)
+    model = Model(fit_on_z(sample, declared if declared and not perhaps_serial else Independent()), name)
+    if perhaps_serial and not untestable(model.fit):
+        found = autocorrelation(*model.fit.values())
+        # A series whose residuals share no autocorrelation needs no allowance for it, but less counts as some.
+        guess = Guess(found.shared > tuning.SERIAL / 1.5, True) if declared else guess_rows(found, sample.x + sample.y)
+        rival = None if guess.clear else Independent() if guess.series else Series()
+        model = Model(fit_on_z(sample, Series()), Series.name, rival) if guess.series else model._replace(rival=rival)
+    return Untestable(cause, model.shuffle) if (cause := untestable(model.fit)) else model
 
 
 def untestable(fit: Fit) -> str | None:

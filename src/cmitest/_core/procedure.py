@@ -52,7 +52,7 @@ def decide(question: Question[Field], context: Context) -> Finding:
 def _find(sample: Sample, context: Context, either_way: bool, described: bool, bar: Progress) -> Finding:
     options = context.options
     if options.shuffle != "local":
-        ordered = sample.canonical()
+        ordered = sample.by_signature()
         test, key = partial(default_test, ordered, context, described), (declaration(context), described)
     elif sample.x and sample.y:
         sample = sample.sharpened()

@@ -91,7 +91,7 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         )
     context = _for_size(context)
     sample, level = prepare(question, context), float(confidence_level)
-    ordered = sample.canonical()
+    ordered = sample.by_signature()
     with Progress(100, "steps", context.progress) as bar:
         if isinstance(model := model_of(ordered, context), Untestable):
             cause = model.cause if ordered is sample else exchanged(model.cause)
@@ -109,12 +109,12 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         units, report = fit.rows.units(x.scores, y.scores), None if bar.hidden else weighted(bar.advance, 100)
         found = information(fit, x, y, Neighbours(units, rng, context.workers.threads, report))
     ends, slope = interval(found, units, level), _slope(sample, fit, level)
-    return EffectSize(*ends, level, sample.n, fit.rows.name, None, *slope, sample.two_levels(), sample.dropped)
+    return EffectSize(*ends, level, sample.n, model.shuffle, None, *slope, sample.two_levels(), sample.dropped)
 
 
 def measure_slope(question: Question[Field], context: Context) -> Slope:
     """The slope alone, with its 95% interval."""
-    model = model_of((sample := prepare(question, _for_size(context))).canonical(), _for_size(context))
+    model = model_of((sample := prepare(question, _for_size(context))).by_signature(), _for_size(context))
     return Slope() if isinstance(model, Untestable) else _slope(sample, model.fit, 0.95)
 
 

@@ -46,6 +46,11 @@ class Column:
             self._scales = _scales(self)
         return self._scales
 
+    @property
+    def signature(self) -> tuple[int, bool, float]:
+        """Tells most columns apart, whatever the order of the rows."""
+        return len(self.counts), self.nominal, round(self.scales.normality, 9)
+
     def follows_any(self, others: "tuple[Column, ...]") -> bool:
         """Whether it is a monotone function of one of the other columns."""
         top = len(self.counts) - 1

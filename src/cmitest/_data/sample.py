@@ -53,6 +53,11 @@ class Sample:
         """Itself or its mirror image, as the values decide, so that it does not matter which side was given as X."""
         return min(self, self.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
 
+    def by_signature(self) -> "Sample":
+        """The same, but as the values decide whatever the order of the rows."""
+        x, y = (sorted(column.signature for column in role) for role in (self.x, self.y))
+        return self.canonical() if x == y else self if x < y else self.swapped()
+
     def sharpened(self) -> "Sample":
         """For the paper's statistic: with X and Y fitted to the categories, which leaves the true CMI as it is."""
         x, y = (tuple(in_order_of(column, self.z) for column in role) for role in (self.x, self.y))

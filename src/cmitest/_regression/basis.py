@@ -43,7 +43,7 @@ class Basis(NamedTuple):
         leverage = np.einsum("kn,kn->n", span, span)[: self.n]
         if self.absorbed:
             leverage += (self.effects.variables**2).sum(axis=0)
-        return Hat(span, leverage, self.freedom)
+        return Hat(span, leverage, self.freedom, self.whitening.persistence)
 
     def add(self, block: np.ndarray) -> None:
         """Take in terms. One that adds nothing is left out."""

@@ -55,8 +55,8 @@ class Fit:
 
 
 def fit_on_z(sample: Sample, rows: Rows) -> Fit:
-    z, n = sample.z, sample.n
-    x, y = targets_of(sample.x, ranked=not z), targets_of(sample.y, ranked=not z)
+    n, (*sides, z) = sample.n, (tuple(sorted(role, key=lambda column: column.signature)) for role in sample.roles)
+    x, y = (targets_of(side, ranked=not z) for side in sides)
     if (cells := joint_levels(z, max(n / tuning.ROOMY, 2))) is None:
         problem = Problem(x + y, len(x), z, large_categories(z, n))
     else:
@@ -65,13 +65,13 @@ def fit_on_z(sample: Sample, rows: Rows) -> Fit:
     if type(rows) is not Independent:
         problem = problem._replace(whitening=rows.whitening(*np.split(location.errors(), [len(x)])))
         location = Location(problem) if problem.whitening.acts else location
-    location.select()
-    for _ in range(MAX_SETS):
-        errors = location.selection and location.selection.errors.standard
-        if errors is None or (effects := missed_effects(z, problem.effects, errors)) is None:
+    for attempt in range(MAX_SETS + 1):
+        if (selection := location.start()) is None:
+            break
+        if attempt == MAX_SETS or not (effects := missed_effects(z, problem.effects, selection.errors.standard)):
+            location.finish(selection)
             break
         location = Location(problem := problem._replace(effects=effects))
-        location.select()
     return _studentize(location, z, rows)
 
 

@@ -27,7 +27,7 @@ class Problem(NamedTuple):
 
 
 class Location:
-    """The linear fit, which `select` carries on.
+    """The linear fit, which `start` and `finish` carry on.
 
     `values` and `residuals` hold each target on the scale that fits better, and after them on its other scale.
     """
@@ -51,6 +51,7 @@ class Location:
         self.residuals, self.linear, freedom = self.values.copy(), self.basis.size, self.basis.freedom
         self.basis.residualize(self.residuals)
         self.limit = self.linear + min(terms, max(freedom // 3, min(freedom // 2, 4)))
+        self._first = min((2 * self.linear + self.limit) // 3 + 2, self.limit)
         self.selection: Selection | None = None
         self._choose_scales()
 
@@ -58,16 +59,19 @@ class Location:
         """`[target, row]`: the residuals, not whitened."""
         return self.basis.whitening.undone(self.residuals[: len(self.problem.targets)], self.basis.n)[:, : self.basis.n]
 
-    def select(self) -> None:
-        """A third of the room goes to products and steps, then radial functions have their turn, then those again."""
-        basis, count, room = self.basis, len(self.problem.targets), self.limit - self.linear
-        if room < 2 or self.regressors.linear == 1:
-            return
-        self.selection = selection = Selection(basis, self.regressors, self.relevance)
-        selection.aim(self.residuals, count)
-        self._grow(selection, first := self.linear + min(room // 3 + 2, room))
-        unfinished, rough = basis.size + 2 > first, max(basis.size - self.linear - 2 * tuning.RADIAL // 3, 0)
-        if add_radial(selection, self.values[:count], (first + 3 * self.limit) // 4, rough) or unfinished:
+    def start(self) -> Selection | None:
+        """Select products and steps, with a third of the room. None if there is no room, or nothing to select."""
+        if self.limit - self.linear >= 2 and self.regressors.linear > 1:
+            self.selection = Selection(self.basis, self.regressors, self.relevance)
+            self.selection.aim(self.residuals, len(self.problem.targets))
+            self._grow(self.selection, self._first)
+        return self.selection
+
+    def finish(self, selection: Selection) -> None:
+        """Radial functions have their turn, and then products and steps again."""
+        size, targets = self.basis.size, self.values[: len(self.problem.targets)]
+        rough = max(size - self.linear - 2 * tuning.RADIAL // 3, 0)
+        if add_radial(selection, targets, (self._first + 3 * self.limit) // 4, rough) or size + 2 > self._first:
             self._grow(selection, self.limit)
 
     def _grow(self, selection: Selection, limit: int) -> None:

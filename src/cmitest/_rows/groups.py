@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmitest._rows.independent import Independent
-from cmitest._rows.sums import LEAST_FREE, Hat, Sums, permutation_cumulants, sandwich
+from cmitest._rows.sums import LEAST_FREE, Hat, Sums, permutation_cumulants, sandwich, sum_by_group
 from cmitest._rows.units import Units
 from cmitest._rows.whitening import MOST_SHARED, Whitening
 from cmitest._runtime.algebra import block_of
-from cmitest._runtime.jit import as_index, kernel
 
 FEWEST_GROUPS = 6  # with fewer, no pattern of signs is as rare as 0.05
 
@@ -34,7 +33,7 @@ class Groups(Independent):
         n, count, found = len(self.labels), len(self.sizes), np.empty((2, len(pairs)))
         leverage = (self._totals(hat.span) ** 2).sum(axis=0) / self.sizes
         inflation = 1 / np.maximum(1 - leverage, LEAST_FREE)
-        _sum_by_group(block, pairs, self.labels, inflation, np.empty(count), found)
+        sum_by_group(block, pairs, self.labels, inflation, np.empty(count), found)
         means, between = self._totals(block) / self.sizes, max(count - leverage.sum(), 1)
         cumulants = permutation_cumulants(block_of(means * self.sizes**0.5, count), pairs, count, between)
         within = block_of(block[:, :n] - means[:, self.labels], n)
@@ -62,19 +61,3 @@ class Groups(Independent):
         """The largest correlation, among the targets, between two rows of a group."""
         ratios = (self._totals(role) ** 2).sum(axis=1) / ((role * role).sum(axis=1) + 1e-300)
         return float(np.clip((ratios.max() - 1) * len(self.labels) / self._pairs, 0, 1))
-
-
-@kernel
-def _sum_by_group(
-    block: np.ndarray, pairs: np.ndarray, labels: np.ndarray, inflation: np.ndarray, totals: np.ndarray, out: np.ndarray
-) -> None:
-    for pair in range(len(pairs)):
-        left, right = block[pairs[pair, 0]], block[pairs[pair, 1]]
-        for group in range(len(totals)):
-            totals[group] = 0.0
-        for row in range(len(labels)):
-            totals[as_index(labels[row])] += left[row] * right[row]
-        out[0, pair] = out[1, pair] = 0.0
-        for group in range(len(totals)):
-            out[0, pair] += totals[group]
-            out[1, pair] += totals[group] * totals[group] * inflation[group]

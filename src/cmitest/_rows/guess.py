@@ -7,11 +7,12 @@ import numpy as np
 from cmitest._data.columns import Column
 from cmitest._rows.series import FADED
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, blend, dot, scale
-from cmitest._runtime.jit import kernel, step
+from cmitest._runtime.algebra import blank, dot
+from cmitest._runtime.jit import kernel
 from cmitest._runtime.vector import LANES, load, splat, total
 
 LAGS = 24  # two years of months, or a day of hours
+UNEVEN = 0.4  # three standard errors under that half, at 100 rows
 MAX_TARGETS = 4  # of each side; it bounds the time
 
 
@@ -20,28 +21,67 @@ class Guess(NamedTuple):
     clear: bool  # if not, the data cannot rule out the other answer
 
 
-def guess_rows(x: np.ndarray, y: np.ndarray, columns: tuple[Column, ...]) -> Guess:
-    """`x` and `y` are `[target, row]` residuals, and `columns` those of both sides."""
-    x, y, n = x[:MAX_TARGETS], y[:MAX_TARGETS], x.shape[1]
-    lags, block = min(LAGS, max(n // 4, 1)), blank(len(x) + len(y) + 1, n + LANES)
-    block[: len(x), :n], block[len(x) : -1, :n], block[:, n:] = x, y, 0
-    _autocorrelations(block, len(x), n, found := np.empty((2, len(block) - 1, lags)))
-    # Only the product of the two sides' autocorrelations changes the variance of a sum (Bartlett's formula).
-    weights = np.arange(1, lags + 1) ** -0.5
-    shared = np.abs(np.einsum("sal,sbl,l->sab", found[:, : len(x)], found[:, len(x) :], weights)).max()
-    if n * shared < tuning.SERIAL * (weights @ weights) ** 0.5:
+class Autocorrelation(NamedTuple):
+    """Of what the link leaves of X and of Y. Only their product changes the variance of a sum (Bartlett's formula)."""
+
+    shared: float  # the weighted sum of that product over the lags, in standard errors
+    late: float  # the product over the later lags
+
+
+def autocorrelation(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
+    """`x` and `y` are `[target, row]` residuals. Both their values and their sizes are looked at."""
+    x, y = x[:MAX_TARGETS], y[:MAX_TARGETS]
+    found = _shared(x, y)
+    return found if found.shared < 1 else _shared(_without(x, y[0]), _without(y, x[0]))
+
+
+def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """What is left by a line in the other side, and by a cubic in a bounded copy of it."""
+    curve = np.vander(np.tanh(other / (2 * other.std() + 1e-300)), 4)
+    design = np.column_stack((other, curve))
+    left: np.ndarray = role - (design @ np.linalg.lstsq(design.T @ design, design.T @ role.T)[0]).T
+    return left * (np.abs(left) > 1e-9)  # an exact link leaves only rounding errors
+
+
+def _shared(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
+    n = x.shape[1]
+    lags, block = min(LAGS, max(n // 4, 1)), blank(len(x) + len(y), n + LANES)
+    block[: len(x), :n], block[len(x) :, :n], block[:, n:] = x, y, 0
+    _autocorrelations(block, n, found := np.empty((2, len(block), lags)))
+    of_x, of_y, weights = found[:, : len(x), None], found[:, None, len(x) :], 1 / np.arange(1, lags + 1)
+    variances = ((1 / n + of_x * of_x + of_y * of_y) * weights).sum(axis=3) / n  # were either side white
+    shared, late = (
+        (of_x * of_y * weights**0.5).sum(axis=3) / variances**0.5,
+        found[0, :, lags // 2 :].sum(axis=1).tolist(),
+    )
+    return Autocorrelation(shared.max(), max(late[: len(x)]) * max(late[len(x) :]) / (lags - lags // 2) ** 2)
+
+
+def guess_rows(found: Autocorrelation, columns: tuple[Column, ...]) -> Guess:
+    """`columns` are those of both sides."""
+    if found.shared < tuning.SERIAL:
         return Guess(series=False, clear=True)
     if any(_is_arranged(column) for column in columns):
-        return Guess(series=False, clear=all(_breaks(column) <= n**0.5 for column in columns))
+        designed = any(not _breaks_of_cycle(column.levels) for column in columns)
+        return Guess(series=False, clear=designed or all(4 * _breaks(c) ** 2 <= len(c.levels) for c in columns))
     # Autocorrelation that has not faded by the later lags is drift, or a table sorted by a cause that is not in it.
-    late = found[0, :, lags // 2 :].mean(axis=1)
-    return Guess(series=True, clear=bool(late[: len(x)].max() * late[len(x) :].max() < FADED))
+    return Guess(series=True, clear=found.late < FADED)
 
 
 def _is_arranged(column: Column) -> bool:
-    """Whether it is a category, or comes in runs or in an exact cycle."""
+    """Whether it is a category, or comes in runs or in an exact cycle, or is a sort key.
+
+    A series that only rises has much the same step from row to row. The gaps of a sorted sample are exponential,
+    so two in a row differ by half of their sum on average.
+    """
     levels = column.levels
-    return column.nominal or np.mean(levels[1:] == levels[:-1]) >= tuning.REPEATS or not _breaks_of_cycle(levels)
+    if column.nominal or np.mean(levels[1:] == levels[:-1]) >= tuning.REPEATS or not _breaks_of_cycle(levels):
+        return True
+    gaps = np.abs(np.diff(column.scales.values))
+    return (
+        _breaks(column) <= len(levels) ** 0.5
+        and np.mean(np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1] + 1e-300)) > UNEVEN
+    )
 
 
 def _breaks(column: Column) -> int:
@@ -59,28 +99,21 @@ def _breaks_of_cycle(levels: np.ndarray) -> int:
 
 
 @kernel
-def _autocorrelations(block: np.ndarray, split: int, n: int, out: np.ndarray) -> None:
-    """`out[values or sizes, target, lag]`, of what the other side's first target leaves. The last vector is scratch."""
-    vector = block[-1]
-    for target in range(len(block) - 1):
-        own, other = block[target], block[split if target < split else 0]
-        blend(vector, own, 1.0, other, -dot(own, other) / (dot(other, other) + 1e-300))
-        scale(vector, vector, np.sqrt(n / (dot(vector, vector) + 1e-300)))
+def _autocorrelations(block: np.ndarray, n: int, out: np.ndarray) -> None:
+    """`out[values or sizes, vector, lag]`. The block is used up."""
+    for index in range(len(block)):
+        vector = block[index]
+        largest = 2 * np.sqrt(dot(vector, vector) / n)  # so that no outlier decides
         for kind in range(2):
             mean = 0.0
             for row in range(n):
-                vector[row] = abs(vector[row]) if kind else min(max(vector[row], -2.0), 2.0)  # so no outlier decides
+                vector[row] = abs(vector[row]) if kind else min(max(vector[row], -largest), largest)
                 mean += vector[row]
             for row in range(n):
                 vector[row] -= mean / n
-            _correlate(vector, n, out[kind, target])
-
-
-@step
-def _correlate(vector: np.ndarray, n: int, out: np.ndarray) -> None:
-    energy = dot(vector, vector) + 1e-300
-    for lag in range(len(out)):
-        sums = splat(0, vector)
-        for start in range(0, n, LANES):
-            sums += load(vector, start) * load(vector, start + lag + 1)
-        out[lag] = total(sums) / energy
+            energy = dot(vector, vector) + 1e-300
+            for lag in range(out.shape[2]):
+                sums = splat(0, vector)
+                for start in range(0, n, LANES):
+                    sums += load(vector, start) * load(vector, start + lag + 1)
+                out[kind, index, lag] = total(sums) / energy

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._runtime.jit import kernel
+from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.vector import LANES, load, splat, total
 
 LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction for leverage
@@ -16,6 +16,7 @@ class Hat(NamedTuple):
     span: np.ndarray  # [term, row], orthonormal
     leverage: np.ndarray  # of each row, fixed effects included
     freedom: int
+    persistence: float  # by which the rows were whitened
 
 
 class Sums(NamedTuple):
@@ -73,3 +74,20 @@ def sum_products(block: np.ndarray, pairs: np.ndarray, inflation: np.ndarray, ou
             product = load(block, (pairs[pair, 0], start)) * load(block, (pairs[pair, 1], start))
             sums, squares = sums + product, squares + product * product * load(inflation, start)
         out[0, pair], out[1, pair] = total(sums), total(squares)
+
+
+@kernel
+def sum_by_group(
+    block: np.ndarray, pairs: np.ndarray, labels: np.ndarray, inflation: np.ndarray, totals: np.ndarray, out: np.ndarray
+) -> None:
+    """The same, with the products summed within each group before they are squared."""
+    for pair in range(len(pairs)):
+        left, right = block[pairs[pair, 0]], block[pairs[pair, 1]]
+        for group in range(len(totals)):
+            totals[group] = 0.0
+        for row in range(len(labels)):
+            totals[as_index(labels[row])] += left[row] * right[row]
+        out[0, pair] = out[1, pair] = 0.0
+        for group in range(len(totals)):
+            out[0, pair] += totals[group]
+            out[1, pair] += totals[group] * totals[group] * inflation[group]

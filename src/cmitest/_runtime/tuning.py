@@ -4,7 +4,7 @@ Unless a comment says otherwise, each was set on the tuning models of `benchmark
 """
 
 # The rows.
-SERIAL = 5.0  # standard errors of shared autocorrelation; independent rows pass it about once in 1000
+SERIAL = 1.8  # standard errors of shared autocorrelation; independent rows pass it about once in 500
 REPEATS = 0.3  # the share of rows that repeat the last value, from which a column is arranged; set on real tables
 PERSISTENT = 0.3  # the autocorrelation from which a series is prewhitened; with less, a link at another lag would leak
 BAND = 25.0  # a band of frequencies holds the rows to the power 3/4, over this
@@ -33,16 +33,14 @@ WIDEST = 3.0  # the log of the most that a spread may differ from the usual
 
 # The probes.
 WEIGHTS = {  # by the features of the two sides; all but the first two count once for each way round
-    ("trend", "trend"): 0.70,
+    ("trend", "trend"): 0.75,
     ("square", "square"): 0.03,
     ("square", "trend"): 0.03,
     ("slow", "trend"): 0.008,
     ("fast", "trend"): 0.005,
     ("own", "trend"): 0.018,
-    ("own", "square"): 0.005,
     ("trend", "trend by column"): 0.03,
-    ("square", "trend by column"): 0.006,
-    ("own", "trend by column"): 0.006,
+    ("square", "trend by column"): 0.008,
     ("trend", "trend by pair"): 0.0075,
 }
 NEIGHBOURS_WEIGHT = 0.012  # of each neighbour test

@@ -1,6 +1,7 @@
 """The slope of Y's mean on X at fixed Z, and the column of Z with which the link changes."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def changes_of_slope(fit: Fit) -> np.ndarray:
     starts = np.cumsum([2, *map(len, columns)]).tolist()
     _take_out(block[1], block[:1])
     _take_out(block[1], block[2:])
-    for first, last in zip(starts, starts[1:], strict=False):
+    for first, last in pairwise(starts):
         for index in range(first, last - 1):
             _take_out(block[index], block[index + 1 : last])
     sums = fit.rows.sums(block, np.array([(0, index) for index in range(2, len(block))]), fit.hat)
