@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # These change answers.
 SUSPECTS = 4  # missing parents of a node that are tested in a round. Testing 10 found no more.
-SCREEN_LEVEL = 0.05  # loose, as the screen's p-values are rough
+LEEWAY = 2  # a suspect's screen may be this many times the level to pass. Thirty found no more.
 MAX_ROUNDS = MAX_PARENTS  # each can add one parent to a node
 # How much lower the level is for adding an edge than for keeping one, which the score has also vouched for.
 STRICTER = 10
@@ -41,7 +41,7 @@ class Judge:
         self.parents, self._features, self._knowledge = list(parents), features, knowledge
         self._test, self._alpha = test, alpha
         self._pvalues: dict[Link, float] = {}
-        self._screens: dict[tuple[int, int], list[int]] = {}
+        self._screens: dict[tuple[int, int], np.ndarray] = {}
 
     def run(self) -> list[Link]:
         """Each edge of the final graph, given the other parents of its child. The strongest comes first."""
@@ -79,9 +79,7 @@ class Judge:
         import networkx as nx
 
         graph, level = self._ancestry(), self._level() / STRICTER
-        suspects = (
-            link for node in range(len(self.parents)) for link in self._suspects(node, nx.descendants(graph, node))
-        )
+        suspects = (link for child in range(len(self.parents)) for link in self._suspects(child, graph, level))
         passed = {link: pvalue for link, pvalue in self._ask(suspects).items() if pvalue <= self._alpha}
         rivals = self._ask(rival for link, pvalue in passed.items() if pvalue > level for rival in self._rivals(link))
         for link, pvalue in passed.items():
@@ -127,17 +125,18 @@ class Judge:
         graph.add_edges_from(self._arrows())
         return graph
 
-    def _suspects(self, child: int, descendants: set[int]) -> list[Link]:
+    def _suspects(self, child: int, graph: "DiGraph", level: float) -> list[Link]:
+        import networkx as nx
+
         parents = self.parents[child]
         if parents.bit_count() >= MAX_PARENTS:
             return []
         if (child, parents) not in self._screens:
-            pvalues = screen(self._features, child, list(members(parents)))
-            ranking = np.argsort(pvalues, kind="stable")
-            self._screens[child, parents] = ranking[pvalues[ranking] <= SCREEN_LEVEL].tolist()
-        free = self._knowledge.allowed[child] & ~parents
-        nodes = [node for node in self._screens[child, parents] if free >> node & 1 and node not in descendants]
-        return [Link(node, child, parents) for node in nodes[:SUSPECTS]]
+            self._screens[child, parents] = screen(self._features, child, list(members(parents)))
+        pvalues = self._screens[child, parents]
+        nodes = set(np.flatnonzero(pvalues <= LEEWAY * level).tolist()) - nx.descendants(graph, child)
+        free = members(as_set(nodes) & self._knowledge.allowed[child] & ~parents)
+        return [Link(node, child, parents) for node in sorted(free, key=pvalues.item)[:SUSPECTS]]
 
     def _rivals(self, link: Link) -> list[Link]:
         """The parents that may only stand in for a suspect, being joined to it, each given the suspect too."""

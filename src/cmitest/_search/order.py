@@ -13,7 +13,7 @@ from cmitest._search.score import TIE, Score
 from cmitest._search.sets import as_set, members
 
 # These change answers.
-KICKS = 3  # for each node. On the benchmark's graphs 1 did a little worse, and 10 no better.
+KICKS = 2  # for each node. On the benchmark's graphs none did clearly worse, and 3 or 10 no better.
 KICKED = 3  # nodes of one family that a kick moves: enough to undo a collider
 MAX_WORK = 1_500_000  # of the score. A sparse graph of 500 nodes takes a fifth of it, and a dense one all.
 
