@@ -122,6 +122,16 @@ def test_a_search_warns_once_of_the_order_of_rows(rng, search):
     assert len(caught) == 1
 
 
+def test_on_a_long_table_only_doubtful_links_take_all_rows(rng, monkeypatch):
+    monkeypatch.setattr("cmitest._api.examiner.SAMPLE", 200)
+    df = pd.DataFrame(rng.normal(size=(4000, 4)), columns=list("abcd"))
+    df[["b", "d"]] += [2, 0.15] * df[["a", "c"]].to_numpy()
+    edges = learn_graph(df, tiers=list("abcd"), **OPTIONS).edges.set_index("target")
+    widths = edges.slope_high - edges.slope_low
+    assert edges.source.to_dict() == {"b": "a", "d": "c"} and widths["b"] > 3 * widths["d"]
+    assert edges.pvalue["d"] == CMITest(**OPTIONS).test(df, "c", "d").pvalue
+
+
 def test_stability_is_lower_for_a_weak_edge(rng):
     df = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
     df["b"] += df.a

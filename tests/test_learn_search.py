@@ -14,9 +14,9 @@ from cmitest._search import features as features_module
 from cmitest._search import order, score
 from cmitest._search.equivalence import compelled_arrows
 from cmitest._search.features import DEGREE, make_features
-from cmitest._search.halves import draw_half
 from cmitest._search.judging import Judge
 from cmitest._search.knowledge import make_knowledge
+from cmitest._search.sampling import draw_half
 from cmitest._search.score import RIDGE, Score
 from cmitest._search.screening import screen
 from cmitest._search.sets import as_set, members
@@ -96,6 +96,14 @@ def test_the_score_is_a_penalised_log_determinant(seed):
         assert list(family.ranking) == sorted((node for node in gains if gains[node] > 0), key=gains.get, reverse=True)
         losses = {node: base - oracle(child, list(set(parents) - {node})) for node in parents}
         assert list(family.needless) == sorted((node for node in losses if losses[node] < 0), key=losses.get)
+
+
+def test_a_faint_link_on_many_rows_is_left_to_the_test(rng, monkeypatch):
+    a, noise = rng.normal(size=(2, 50_000))
+    features = features_of(a, 0.04 * a + noise)
+    assert not Score(features, 0.001)(1, 0).ranking and screen(features, 1, [])[0] < 1e-6
+    monkeypatch.setattr(score, "MAX_ROWS", 50_000)
+    assert Score(features, 0.001)(1, 0).ranking
 
 
 def test_a_family_is_kept_small_beside_the_rows_and_within_the_limit(rng, monkeypatch):

@@ -10,9 +10,9 @@ from cmitest._data.design import Design
 from cmitest._data.fields import Field
 
 # These change answers.
-DEGREE = 3  # features of a number. On the benchmark's graphs 2 missed waves, and 3 did about as well.
+DEGREE = 3  # features of a number. On the benchmark's graphs 2 missed waves, and 4 did worse on few rows.
 MAX_INDICATORS = 16  # features of a category: its commonest levels. The test sees them all.
-MAX_VALUES = 10_000_000  # rows times columns, past which a sample of the rows is used: about 320 MB of features
+MAX_VALUES = 10_000_000  # rows times columns, past which a sample of the rows is used: about 240 MB of features
 
 
 class Features(NamedTuple):

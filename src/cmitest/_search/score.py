@@ -17,7 +17,7 @@ from cmitest._search.sets import as_set, members
 # These change answers.
 MAX_PARENTS = 20  # past which a test is slow and has little power
 RIDGE = 1e-3  # keeps an exact function from scoring infinitely. A tenth or ten times of it did about as well.
-MAX_ROWS = 5000  # that count as evidence
+MAX_ROWS = 5000  # that count as evidence. More let the model's misfit propose edges, and cost tests for no gain.
 ROWS_PER_FEATURE = 4  # of a child and its parents. With fewer, the likelihood ratio is far from chi-square.
 
 TIE = 1e-6  # scores that are closer differ only by rounding
