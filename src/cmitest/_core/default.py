@@ -17,6 +17,7 @@ from cmitest._statistics.features import make_features
 from cmitest._statistics.neighbours import Shuffles, neighbour_probes
 from cmitest._statistics.probes import SMALLEST, TREND, VARIES, combine
 from cmitest._statistics.slope import changes_of_slope
+from cmitest._statistics.tables import table_probe
 
 LEVEL = 0.05  # at which a verdict is said to turn, and a link to vary
 SHOWN = 1000  # rows that a result keeps for its plot
@@ -42,7 +43,7 @@ def _test(sample: Sample, model: Model, shuffles: Shuffles, described: bool) -> 
     fit = model.fit
     features, (x, y) = make_features(fit), fit.values()
     covariances, rows = covariance_probes(fit, features), fit.rows.apart(x, y)
-    others = many_level_probes(fit, features, rows), neighbour_probes(fit, rows, shuffles)
+    others = many_level_probes(fit, features, rows), table_probe(fit) or neighbour_probes(fit, rows, shuffles)
     score, evidence = combine([covariances.probes, *others])
     trend = int(np.sign(covariances.trend)) if len(x) == len(y) == 1 else 0
     finding = Finding(max(math.exp(-score), SMALLEST), score, model.shuffle, evidence=evidence, trend=trend)

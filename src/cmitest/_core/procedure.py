@@ -51,13 +51,14 @@ def decide(question: Question[Field], context: Context) -> Finding:
 
 def _find(sample: Sample, context: Context, either_way: bool, described: bool, bar: Progress) -> Finding:
     options = context.options
+    key: tuple[object, ...] = ()
     if options.shuffle != "local":
         ordered = sample.by_signature()
         test, key = partial(default_test, ordered, context, described), (declaration(context), described)
     elif sample.x and sample.y:
         sample = sample.sharpened()
         ordered = sample.canonical() if either_way else sample
-        test, key = partial(paper_test, ordered, context, bar), ()
+        test = partial(paper_test, ordered, context, bar)
     else:
         return Finding(1.0, 0.0, "local", np.zeros(options.n_shuffle), cause=f"{'Y' if sample.x else 'X'} is constant")
     found = context.cache.get((options, key, ordered.key), test, 8 * (options.n_shuffle + SHOWN * described))

@@ -25,5 +25,5 @@ def originals(columns: tuple[Column, ...]) -> np.ndarray | None:
     fine = [column for column in columns if len(column.counts) == distinct and not column.nominal]
     if all(column.follows_any(tuple(fine[:1])) for column in fine):
         return None
-    first = np.unique(reduce(divided, columns, None), return_index=True)[1]  # type: ignore[arg-type]
+    first = np.unique(reduce(divided, columns[1:], columns[0].levels), return_index=True)[1]
     return np.sort(first) if len(first) == distinct else None

@@ -104,7 +104,7 @@ class Sample:
 
 
 def _usable_rows(question: Question[Field], design: Design, nan_policy: str) -> tuple[np.ndarray, int]:
-    """The positions of the rows in which no used value is missing, as the design arranges them; and how many are not."""
+    """The positions of the rows in which no used value is missing, as the design has them; and how many are not."""
     fields = (*question.x, *question.y, *question.z, *design.fields.values())
     gaps = [(field.label, field.missing) for field in fields if field.missing is not None]
     if gaps and nan_policy == "raise":

@@ -48,6 +48,7 @@ class Fit:
     selected: slice  # the terms that were selected for the locations
     z: tuple[Column, ...]  # the most relevant first
     relevance: np.ndarray  # the evidence that each bears on X or Y
+    cells: np.ndarray | None  # Z's values, numbered, if each has its own mean and rows are exchangeable within it
 
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         """`[target, row]`: the residuals of X, and those of Y."""
@@ -72,10 +73,11 @@ def fit_on_z(sample: Sample, rows: Rows) -> Fit:
             location.finish(selection)
             break
         location = Location(problem := problem._replace(effects=effects))
-    return _studentize(location, z, rows)
+    exchangeable = type(rows) is Independent and (not z or cells is not None)
+    return _studentize(location, z, rows, (cells if z else np.zeros(n, np.int32)) if exchangeable else None)
 
 
-def _studentize(location: Location, z: tuple[Column, ...], rows: Rows) -> Fit:
+def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np.ndarray | None) -> Fit:
     """Fit the spreads, and then let the basis take in whatever else the residuals' shapes call for."""
     basis, selection, (targets, split, *_) = location.basis, location.selection, location.problem
     n, freedom, hat, selected = basis.n, max(basis.freedom, 1), basis.hat(), slice(location.linear, basis.size)
@@ -118,7 +120,7 @@ def _studentize(location: Location, z: tuple[Column, ...], rows: Rows) -> Fit:
     relevance = np.bincount(source, location.relevance[1:-2], len(z))
     order = (-relevance).argsort(kind="stable")
     hat = hat if basis.size == selected.stop else basis.hat()
-    return Fit(x, y, rows, basis, hat, selected, tuple(z[i] for i in order), relevance[order])
+    return Fit(x, y, rows, basis, hat, selected, tuple(z[i] for i in order), relevance[order], cells)
 
 
 def t_values(basis: Basis, block: np.ndarray, terms: slice) -> np.ndarray:

@@ -74,7 +74,8 @@ def _shown(selection: Selection, centres: _Centres, most: int, least: int) -> tu
 
 def _learn_metric(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Stretch each direction by how much the slope of a pilot fit varies along it, twice over."""
-    kept = slice(None, None, -(-points.shape[1] // PILOT_ROWS))
+    digits = (points.sum(axis=0) + targets.sum(axis=0)) * 1e3 % 1  # a choice of rows that their order does not affect
+    kept = digits.argsort()[:PILOT_ROWS]
     metric, n = np.eye(len(points)), len(points[0, kept])
     plain, count = block_of([np.ones(n), *points[:, kept]], n), min(int(tuning.MARGIN * tuning.RADIAL), n // 4)
     for _ in range(2):

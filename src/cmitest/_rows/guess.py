@@ -30,15 +30,14 @@ class Autocorrelation(NamedTuple):
 
 def autocorrelation(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
     """`x` and `y` are `[target, row]` residuals. Both their values and their sizes are looked at."""
-    x, y = x[:MAX_TARGETS], y[:MAX_TARGETS]
-    found = _shared(x, y)
-    return found if found.shared < 1 else _shared(_without(x, y[0]), _without(y, x[0]))
+    found = _shared(x[:MAX_TARGETS], y[:MAX_TARGETS])
+    return found if found.shared < 1 else _shared(_without(x, y), _without(y, x))
 
 
 def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """What is left by a line in the other side, and by a cubic in a bounded copy of it."""
-    curve = np.vander(np.tanh(other / (2 * other.std() + 1e-300)), 4)
-    design = np.column_stack((other, curve))
+    """What is left by a line in the other side, and by a cubic in a bounded copy of its first target."""
+    curve = np.vander(np.tanh(other[0] / (2 * other[0].std() + 1e-300)), 4)
+    design, role = np.column_stack((other.T, curve)), role[:MAX_TARGETS]
     left: np.ndarray = role - (design @ np.linalg.lstsq(design.T @ design, design.T @ role.T)[0]).T
     return left * (np.abs(left) > 1e-9)  # an exact link leaves only rounding errors
 
@@ -87,7 +86,7 @@ def _is_arranged(column: Column) -> bool:
 def _breaks(column: Column) -> int:
     """How often a column breaks the simplest pattern: rising, falling, or a cycle."""
     steps = np.diff(column.levels)
-    return min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0), _breaks_of_cycle(column.levels))
+    return min(int((steps > 0).sum()), int((steps < 0).sum()), _breaks_of_cycle(column.levels))
 
 
 def _breaks_of_cycle(levels: np.ndarray) -> int:

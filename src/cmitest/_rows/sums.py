@@ -38,10 +38,26 @@ def sandwich(values: np.ndarray, squares: np.ndarray, cumulants: np.ndarray, uni
     pooled = cumulants[0] + 1e-300
     robust = np.maximum(squares - cumulants[1] / pooled * values, 0)
     variances = np.maximum(robust, (robust + pooled) / 2)
-    squared = values * values / variances
-    # The first term of the series that turns the t of a correlation into a normal deviate.
-    squared /= 1 - np.minimum(squared / units, 1) / 2
-    return Sums(values, variances, np.copysign(np.sqrt(squared), values), cumulants, max(units - 1, 1))
+    return Sums(values, variances, _deviates(values, variances, units), cumulants, max(units - 1, 1))
+
+
+def permutation_sums(block: np.ndarray, pairs: np.ndarray, cells: np.ndarray) -> Sums:
+    """Where the features are centred within cells of exchangeable rows, the permutation variance is exact."""
+    n, sizes, values = len(cells), np.bincount(cells), np.empty((2, len(pairs)))
+    sum_products(block, pairs, block[0], values)
+    if len(sizes) == 1:
+        cumulants = permutation_cumulants(block, pairs, n, n - 1)
+    else:
+        powers, cumulants = np.zeros((len(block), len(sizes), 3)), np.zeros((3, len(pairs)))
+        _cumulants_by_cell(block, pairs, cells, sizes, powers, cumulants)
+    variances = cumulants[0] + 1e-300
+    return Sums(values[0], variances, _deviates(values[0], variances, n - len(sizes)), cumulants, n - len(sizes))
+
+
+def _deviates(values: np.ndarray, variances: np.ndarray, units: float) -> np.ndarray:
+    """With the first term of the series that turns the t of a correlation into a normal deviate."""
+    found: np.ndarray = values / np.sqrt(variances - np.minimum(values * values / units, variances) / 2)
+    return found
 
 
 def permutation_cumulants(block: np.ndarray, pairs: np.ndarray, n: int, freedom: float) -> np.ndarray:
@@ -63,6 +79,24 @@ def _cumulants(block: np.ndarray, pairs: np.ndarray, n: int, freedom: float, own
     for order in range(3):
         for pair in range(len(pairs)):
             out[order, pair] = own[order, pairs[pair, 0]] * own[order, pairs[pair, 1]] / (n if order else freedom)
+
+
+@kernel
+def _cumulants_by_cell(
+    block: np.ndarray, pairs: np.ndarray, cells: np.ndarray, sizes: np.ndarray, own: np.ndarray, out: np.ndarray
+) -> None:
+    for feature in range(len(block)):
+        for row in range(len(cells)):
+            powers, value = own[feature, as_index(cells[row])], block[feature, row]
+            powers[0] += value * value
+            powers[1] += value * value * value
+            powers[2] += value * value * value * value
+    for pair in range(len(pairs)):
+        for cell in range(len(sizes)):
+            f, g, size = own[pairs[pair, 0], cell], own[pairs[pair, 1], cell], sizes[cell]
+            out[0, pair] += f[0] * g[0] / max(size - 1, 1)
+            out[1, pair] += f[1] * g[1] / size
+            out[2, pair] += (f[2] - 3 * f[0] * f[0] / size) * (g[2] - 3 * g[0] * g[0] / size) / size
 
 
 @kernel

@@ -7,6 +7,7 @@ Unless a comment says otherwise, each was set on the tuning models of `benchmark
 SERIAL = 1.8  # standard errors of shared autocorrelation; independent rows pass it about once in 500
 REPEATS = 0.3  # the share of rows that repeat the last value, from which a column is arranged; set on real tables
 PERSISTENT = 0.3  # the autocorrelation from which a series is prewhitened; with less, a link at another lag would leak
+JUMP = 3.0  # mean sizes at which a prewhitened feature is cut off
 BAND = 25.0  # a band of frequencies holds the rows to the power 3/4, over this
 
 # The columns.
@@ -18,7 +19,7 @@ INDICATORS = 32  # a category with more levels gets fixed effects in Z, and an a
 ROOMY = 16  # rows for each distinct value of Z, with which a mean for each costs little power
 
 # The selection of terms. Evidence is on the scale of minus log p.
-PENALTY = 2.0  # for each term, as in AIC
+PENALTY = 1.75  # for each term; AIC has 2, but a needless term does less harm than a missed one
 ENTRY = 1.0  # for each run, beyond the log of the number of its kind
 STEP_ENTRY = 3.0  # more for a step, whose place is chosen too
 MARGIN = 1.5  # take this many times the terms that show, since the next ones are rarely nil
@@ -44,6 +45,7 @@ WEIGHTS = {  # by the features of the two sides; all but the first two count onc
     ("trend", "trend by pair"): 0.0075,
 }
 NEIGHBOURS_WEIGHT = 0.012  # of each neighbour test
+TABLE_WEIGHT = 1.0  # of the G test that stands for both where all columns are discrete; set on simulated networks
 LARGEST = 1.9  # standard deviations at which a square levels off, lest a few rows that both fits missed decide
 NEIGHBOURS = 3.0, 10.0  # k over all rows, and within cells of Z
 CELL = 11.0  # the most rows in such a cell, over the root of all rows

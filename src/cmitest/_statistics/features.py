@@ -11,7 +11,7 @@ from cmitest._data.columns import Column, normal_quantiles
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._regression.regressors import squashed
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, multiply, normalize, orthonormalize
+from cmitest._runtime.algebra import blank, multiply, normalize, orthonormalize, project
 from cmitest._runtime.jit import kernel
 
 SLOW, FAST, OWN = slice(3, 6), slice(6, 11), slice(2, 6)  # half periods of cosines
@@ -38,7 +38,8 @@ class Features(NamedTuple):
 
 def make_features(fit: Fit) -> Features:
     """All are projected off the basis, so a sum of products is biased only by what it has missed of both."""
-    n, vectors, families = fit.basis.n, [], []
+    n, families = fit.basis.n, []
+    vectors: list[np.ndarray] = []
     for side, role in enumerate((fit.x, fit.y)):
         for name, family in _functions(role, n).items():
             families.append(Family(side, name, len(vectors), len(vectors) + len(family)))
@@ -50,7 +51,8 @@ def make_features(fit: Fit) -> Features:
         (trends[f.side].first, trends[f.side].last if f.name == "own" else f.first, f.first, f.last) for f in families
     ]
 
-    plain, products = len(vectors), []
+    plain = len(vectors)
+    products: list[tuple[int, int]] = []
     columns = [modifiers_of(column) for column in fit.z[: min(MAX_MODIFIERS, n // 16)]]
     paired = [[a[0] * b[0]] for a, b in combinations(columns[:MAX_PAIRED], 2)]
     for place, modifiers in enumerate(columns + paired):
@@ -68,6 +70,10 @@ def make_features(fit: Fit) -> Features:
     for index, vector in enumerate(vectors):
         block[index + len(products) * (index >= plain), :n] = vector
     fit.basis.residualize(block[:plain])
+    if fit.hat.persistence and tuning.JUMP:  # or a few jumps in level would outweigh all the other changes
+        largest = tuning.JUMP * np.abs(block[:plain]).sum(axis=1, keepdims=True) / n
+        np.clip(block[:plain], -largest, largest, out=block[:plain])
+        project(fit.hat.span, block[:plain], np.empty((plain, len(fit.hat.span))))
     factors = np.array(products, np.int64).reshape(-1, 2) + np.array([len(products), 0])
     _complete(block, plain, factors, np.array(steps), np.empty((MAX_TRENDS, MAX_TRENDS + 4 * MAX_OTHERS)))
     return Features(block[: plain + len(products)], tuple(families))

@@ -34,7 +34,7 @@ DRAWS = 1 << 15  # in the pool from which shuffles take 64 at a time
 class Shuffles(NamedTuple):
     """The options of the local shuffles."""
 
-    count: int
+    number: int
     neighbours: int
     stop_after: int | None
     seed: int
@@ -83,13 +83,13 @@ def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: C
     places, ring = np.empty(n, np.int32), np.empty(n, np.int16)
     _rank_within(x, y, cells, np.empty(n, np.int32), np.empty(len(sizes), np.int64), ring, places)
     versions, found = aligned((len(cells.order), LANES), np.int16), np.empty(0)
-    while len(found) <= max(shuffles.count, LANES - 1):
+    while len(found) <= max(shuffles.number, LANES - 1):
         _shuffle(ring, places, near, _pool(), shuffles.seed, len(found), versions)
         _sum_logs(cells.bounds, reaches, versions, np.empty(LANES), sums := np.zeros(LANES))
         found = np.append(found, sums)
         if shuffles.stop_after and np.count_nonzero(found >= found[0]) > shuffles.stop_after:
             break
-    null = found[1 : max(shuffles.count + 1, LANES)]
+    null = found[1 : max(shuffles.number + 1, LANES)]
     centre = null.sum() / len(null)
     spread = math.sqrt(((null - centre) ** 2).sum() / (len(null) - 1)) + 1e-6
     # What local shuffles keep beyond free ones has come through Z, and they have lost more of it.
