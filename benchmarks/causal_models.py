@@ -131,8 +131,8 @@ TUNED = {
     "Network plus noise, 60 edges": Model(network_plus_noise, edges=60),
 }
 LARGE = Model(noise_inside, 100, 150, 2000)
-# These were written once its design was settled.
-FRESH = {
+# These came later. Errors on products and spreads led to the step that reverses edges.
+LATER = {
     "Hubs": Model(additive, skeleton=hubs),
     "Products of parents": Model(products),
     "Changing spreads": Model(spreads),

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.causal_models import FRESH, LARGE, TUNED, Model, linear
+from benchmarks.causal_models import LATER, LARGE, TUNED, Model, linear
 from benchmarks.timing import once, show
 from cmitest import learn_graph
 from cmitest._search.equivalence import compelled_arrows
@@ -80,7 +80,7 @@ def accuracy(args):
     peers = {} if args.no_peers else {"PC with cmitest": pc, "GES": ges}
 
     def simulated():
-        for number, (name, model) in enumerate((TUNED | FRESH).items()):
+        for number, (name, model) in enumerate((TUNED | LATER).items()):
             cases = draws(model, args.graphs, args.seed, number)
             theirs = (scores(peer, cases[: args.peer_graphs], args.jobs) for peer in peers.values())
             yield name, scores(ours, cases, args.jobs), *theirs
@@ -135,8 +135,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("section", choices=["accuracy", "speed"])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--graphs", type=int, default=20, help="of each model; a fifth as many of the large ones")
-    parser.add_argument("--peer-graphs", type=int, default=5, help="how many of them the peers are given")
+    parser.add_argument("--graphs", type=int, default=10, help="of each model; a fifth as many of the large ones")
+    parser.add_argument("--peer-graphs", type=int, default=3, help="how many of them the peers are given")
     parser.add_argument("--tables", type=Path, help="a folder with alarm and light-tunnel, as .csv.gz and .edges.csv")
     parser.add_argument("--no-peers", action="store_true", help="skip causal-learn's searches, which are slow")
     parser.add_argument("--jobs", type=int, default=-1)
