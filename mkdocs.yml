@@ -9,6 +9,7 @@ nav:
       - reference.md
       - command.md
       - effect-size.md
+      - learning.md
       - graphs.md
       - hosts.md
       - dodiscover.md
