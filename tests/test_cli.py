@@ -117,9 +117,9 @@ def test_an_index_does_not_join_z(run, frame):
 
 def test_plain_report(run, frame):
     lines = run(text(frame), "-x", "x", "-y", "w", "-z", "z").splitlines()
-    assert lines[0] == "Is x independent of w, given z?"
-    assert "200 of 200" in lines[4]
-    assert lines[5] == "At level 0.05, the data show that x and w are dependent, given z."
+    assert lines[0].startswith("Adjusted for z, the mean of w is ")
+    assert lines[1].startswith("At level 0.05, the data show that x and w are dependent, given z (p ")
+    assert "200 of 200" in lines[-1]
     assert "cannot be reached" in run(text(frame), "-x", "x", "-y", "w", "--n-shuffle", "9", "--shuffle", "local")
     assert "--n-shuffle-nbrs must be" in run(text(frame), *QUESTION, "--n-shuffle-nbrs", "1")
 

@@ -2,12 +2,14 @@
 
 import io
 import json
+import re
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cmitest import CMITest, check_dag, effect_size, markov_blanket
+from cmitest import CMITest, check_dag, effect_size, learn_graph, markov_blanket
 from cmitest.cli.main import main
 
 ONE = "-x x -y w -z z"
@@ -40,10 +42,12 @@ def test_a_sentence_says_what_was_found(run, frame):
     assert "The evidence is of a trend (w rises as x rises)" in run(ONE)
     assert "(w falls as x rises)" in run(ONE, w=-frame.w)
     assert "The evidence is of a curve" in run("-x u -y w", w=frame.u**2 + 0.5 * frame.z)
-    assert "The evidence is of a link that varies with z" in run(
-        "-x u -y w -z z", w=frame.u * np.sign(frame.z) + 0.5 * (frame.y - frame.z)
+    assert "a link that varies with z." in run(
+        "-x u -y w -z x z", w=frame.u * np.sign(frame.z) + 0.5 * (frame.y - frame.z)
     )
-    assert "shift in means or proportions" in run(ONE, x=np.where(frame.x > 0, "high", "low"))
+    assert "(w is lower for x = low)" in run(ONE, x=np.where(frame.x > 0, "high", "low"))
+    assert "(w = yes is more common as x rises)" in run(ONE, w=np.where(frame.w > 0, "yes", "no"))
+    assert "shift in means or proportions" in run(ONE, x=pd.qcut(frame.x, 3, [*"abc"]))
     assert "The evidence" not in run("-x x -y u --alpha 0.0001")
 
 
@@ -64,7 +68,7 @@ def test_a_name_outside_the_output_encoding(run, frame, monkeypatch, flag, name)
 
 
 def test_the_null_is_named(run, frame):
-    assert "taken as independent (shuffle: guided)" in run(ONE)
+    assert "taken as independent (shuffle: guided)" in run("-x x -y u -z z")
     assert "as a series" in run("-x u -y w", u=frame.u.cumsum(), w=frame.w.cumsum())
     assert "in groups by site" in run(f"{ONE} --groups SITE", site=[f"{i // 4} km" for i in range(200)])
     assert "There are 2 groups" in run(f"{ONE} --groups site", status=2, site=frame.index % 2)
@@ -72,7 +76,7 @@ def test_the_null_is_named(run, frame):
 
 
 def test_nothing_tested_is_not_called_independence(run):
-    assert run(ONE, x=1).endswith("\nNothing could be tested: X is constant.\n")
+    assert run(ONE, x=1).startswith("Nothing could be tested: X is constant.\n")
     record = json.loads(run(f"{ONE} --json", x=1))
     assert (record["reason"], record["nats"]) == ("Nothing could be tested: X is constant.", None)
     assert "2 could not be tested" in run("--pairs x y z", x=1)
@@ -161,7 +165,7 @@ def test_blanket(run, frame):
     assert "'u' could not be tested" in run("--blanket w --nan-policy omit", u=np.nan)
 
 
-@pytest.mark.parametrize("question", ["--dag graph.txt", "--blanket w", "--blanket u"])
+@pytest.mark.parametrize("question", ["--dag graph.txt", "--blanket w", "--blanket u", "--learn"])
 def test_plots(run, frame, question, tmp_path):
     run(f"{question} --plot plot.png", "z -> x\n$\\nonsense$ -> w", **{r"$\nonsense$": frame.w + 0.1 * frame.y})
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
@@ -176,8 +180,151 @@ def test_plots(run, frame, question, tmp_path):
         ("--pairs --among x", "--among goes with --blanket"),
         (f"{ONE} --unobserved u", "--unobserved goes with --dag"),
         (f"{ONE} --groups u --shuffle local", "does not go with --groups"),
+        ("--learn --pairs", "one of"),
+        ("--pairs --tiers x", "--tiers goes with --learn"),
+        ("--pairs --resamples 5", "--resamples goes with --learn"),
+        ("--learn x", "but there are 1"),
+        ("--learn --resamples -1", "--resamples must be"),
+        ("--learn x y --tiers x --tiers z", "'z'"),
+        ("--learn --tiers x --tiers x", "is in two tiers"),
+        ("--learn --required x y --forbidden x y", "both required and forbidden"),
+        (f"{ONE} --time when", "there is no 'when'"),
+        (f"{ONE} --time u --shuffle guided", "--shuffle guided takes rows as independent. Leave it out, or --time."),
+        (f"{ONE} --counts u", "--counts must be whole numbers"),
         ("--dag absent.txt", "Cannot open absent.txt"),
     ],
 )
 def test_flags_that_do_not_fit(run, flags, message):
     assert message in run(flags, status=2)
+
+
+def numbers(sentence):
+    return [float(number.replace(",", "")) for number in re.findall(r"(?<= )\d[\d.,]*(?<!\.)", sentence)]
+
+
+def test_the_slope_leads_in_the_datas_units(run, frame):
+    size = effect_size(frame.x, -50 * frame.w, frame.z)
+    first = run(ONE, w=-50 * frame.w).splitlines()[0]
+    assert re.fullmatch(r"Adjusted for z, the mean of w is \S+ lower for each further unit of x \(95% .*\)\.", first)
+    assert numbers(first) == pytest.approx([-size.slope, -size.slope_high, -size.slope_low], abs=0.06)
+    assert re.search(
+        r"interval \S+ lower to \S+ higher", run("-x u -y w", u=np.tile([1, 2, 2, 1], 50), w=frame.index // 2)
+    )
+    assert "The slope is only an average." in run("-x u -y w", w=frame.u**2 + 0.5 * frame.z)
+    assert run("-x x u -y w").startswith("At level")
+    assert run(f"{ONE} --no-effect-size").startswith("At level")
+
+
+@pytest.mark.parametrize("levels", [("no", "yes"), (0, 1), (10, 30)])
+def test_the_slope_names_two_levels(run, frame, levels):
+    low, high = levels
+    x, w = (np.where(column > 0, high, low) for column in (frame.x, frame.y))
+    first = run("-x x -y w", x=x, w=w).splitlines()[0]
+    found = re.match(
+        rf"The share with w = {high} is (\S+) percentage points higher for x = {high} than for x = {low} ", first
+    )
+    assert float(found[1]) == pytest.approx(100 * ((w[x == high] == high).mean() - (w[x == low] == high).mean()), abs=1)
+
+
+def test_a_slope_on_dates_is_by_the_day(run, frame, rng):
+    days = rng.permutation(200)
+    first = run("-x x -y w", x=pd.Timestamp("2020") + pd.to_timedelta(days, "D"), w=3 * days + frame.u).splitlines()[0]
+    assert "higher for each further day of x" in first
+    assert numbers(first)[0] == pytest.approx(3, abs=0.05)
+
+
+def test_dropped_rows_are_explained(run, frame):
+    gaps = frame.w.where(frame.index >= 12)
+    assert re.search(r"188 of 200.*\n  dropped +12 with missing values\n", run(f"{ONE} --nan-policy omit", w=gaps))
+    copies = {name: np.r_[column[:150], column[:50]] for name, column in frame.items()}
+    assert re.search(r"150 of 200.*\n  dropped +50 as copies", run(ONE, **copies))
+    levels = np.where(frame.index < 7, frame.index + 10, frame.index % 4)
+    assert "effect size only, 7 as alone in a level of Z" in run(f"{ONE} --categorical z", z=levels)
+    assert "dropped" not in run(ONE)
+    flags, x = f"{ONE} --nan-policy omit", np.where(frame.x > 0, "=b", "=a")
+    record = json.loads(run(f"{flags} --json", w=gaps, x=x))
+    assert (record["dropped"], record["levels"]) == ({"missing values": 12}, {"x": ["=a", "=b"]})
+    assert record["slope_low"] < record["slope"] < record["slope_high"]
+    row = pd.read_csv(io.StringIO(run(f"{flags} --csv", w=gaps, x=x))).iloc[0]
+    assert (row.dropped_missing, row.dropped_copies, row.x_lower, row.x_higher) == (12, 0, "'=a", "'=b")
+
+
+@pytest.mark.parametrize(
+    "question", ["-x sex -y saved -z deck", "--pairs", "--blanket saved", "--dag g.txt", "--learn"]
+)
+def test_a_sorted_table_as_rows_and_as_counts(question, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cells = pd.MultiIndex.from_product([[*"abc"], ["f", "m"], ["no", "yes"]], names=["deck", "sex", "saved"])
+    counts = cells.to_frame(index=False).assign(n=[0, 130, 110, 70, 20, 90, 160, 30, 100, 95, 900, 240])
+    counts.to_csv("counts.csv", index=False)
+    counts.loc[counts.index.repeat(counts.pop("n"))].to_csv("rows.csv", index=False)
+    (tmp_path / "g.txt").write_text("deck -> sex\ndeck -> saved")
+    answers = []
+    for table in ("rows.csv", "counts.csv --counts N"):
+        assert main(f"{table} {question} --seed 0 --csv".split()) == 0
+        out, err = capsys.readouterr()
+        assert not err
+        answers.append(pd.read_csv(io.StringIO(out)).pvalue.tolist())
+        assert 0 < max(answers[-1]) < 1e-6
+    assert len(answers[0]) == len(answers[1])
+
+
+@pytest.mark.parametrize("question", ["-x x -y u --json", "--pairs --csv", "--blanket x", "--dag graph.txt", "--learn"])
+def test_time_puts_the_rows_in_order(run, frame, rng, question):
+    series = frame.cumsum().round(4).assign(day=pd.date_range("2020", periods=200))
+    mixed = series.sample(frac=1, random_state=rng).reset_index(drop=True)
+    output = run(f"{question} --time Day", **mixed)
+    assert output == run(f"{question} --time day", **series)
+    assert "day" not in output
+    assert "guided" not in output
+
+
+def test_time_is_named_and_checked(run, frame):
+    assert "as a series, in order of t (" in run(f"{ONE} --time t", t=-frame.index)
+    assert "series for each g, in order of t" in run(
+        f"{ONE} --time t --groups g", t=frame.index // 2, g=frame.index % 2
+    )
+    assert "labels in --groups. Otherwise keep one row for each time." in run(
+        f"{ONE} --time t", status=2, t=frame.index // 2
+    )
+    assert "each time, so --time does not go with --counts." in run(
+        f"{ONE} --time t --counts t", status=2, t=frame.index
+    )
+    assert "400 of 400 counted in n" in run(f"{ONE} --counts n", n=2)
+
+
+@pytest.mark.parametrize("question", ["-x a -y b", "--pairs", "--blanket a"])
+def test_doubt_about_row_order_is_one_sentence(question, rng, tmp_path, capsys):
+    stage = np.arange(180) // 60  # the table is sorted by it, or it is a series of few steps
+    table = pd.DataFrame(4 * stage[:, None] + rng.normal(size=(180, 3)), columns=[*"bcd"]).assign(a=stage)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    command = [str(tmp_path / "t.csv"), *question.split(), "--json", "--seed", "0"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        assert main(command) == 0
+    out, err = capsys.readouterr()
+    json.loads(out)
+    assert (err.count("\n"), err.count("p = ")) == (1, 2)
+    assert "Set --shuffle guided for the first, or --time or --shuffle blocks for the second." in err
+    assert main([*command, "--shuffle", "guided"]) == 0
+    assert not capsys.readouterr().err
+
+
+def test_learn(run, frame):
+    graph = learn_graph(frame, random_seed=0)
+    assert (text := run("--learn")) == f"{graph}\n"
+    assert " 0 of the graph's" in run("--dag graph.txt --alpha 0.001", text)
+    assert [edge["pvalue"] for edge in json.loads(run("--learn --json"))] == graph.edges.pvalue.tolist()
+    assert pd.read_csv(io.StringIO(run("--learn --csv"))).columns.tolist() == graph.edges.columns.tolist()
+    assert run("--learn X z") == "pdag {\nx -- z\n}\n"
+    assert run("--learn x z --alpha 1e-200") == "pdag {\nx\nz\n}\n"
+    assert run("--learn x u --json") == "[]\n"
+    assert "'=z" in run("--learn x =z --csv", **{"=z": frame.z})
+
+
+def test_learn_takes_knowledge(run):
+    assert "z -> x" in run("--learn x z --tiers Z --tiers x")
+    assert "x -> z" in run("--learn x z --forbidden z X")
+    assert "u -> x" in run("--learn x u --required u x")
+    assert json.loads(run("--learn x w --resamples 3 --json"))[0]["stability"] == 1
+    assert "stability" in run("--learn x w --resamples 3")

@@ -3,18 +3,20 @@
 import argparse
 import inspect
 import io
-import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from cmitest._api.learning import learn_graph
 from cmitest._api.tester import CMITest
-from cmitest._core import InputError
 from cmitest._core.options import NAN_POLICIES, SHUFFLES, TRANSFORMS
 from cmitest.cli.cells import trim
 
 QUOTES = ("strict", "loose", "none")
+DESIGN = ("groups", "time", "counts")  # the flags whose columns describe the rows
+ALPHA = 0.05
 _OPTIONS = inspect.signature(CMITest).parameters
+_LEARNING = inspect.signature(learn_graph).parameters
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,7 +28,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="cmitest",
         usage="%(prog)s TABLE (-x COL... -y COL... | --pairs [COL...]) [-z COL...] [options]\n"
-        "       %(prog)s TABLE (--dag FILE | --blanket COL) [options]",
+        "       %(prog)s TABLE (--dag FILE | --blanket COL | --learn [COL...]) [options]",
         description="Is X independent of Y, given Z? A test that assumes no form of dependence.",
     )
     parser.add_argument(
@@ -48,6 +50,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--unobserved", **columns, help="with --dag, the nodes that were not measured")
     add("--blanket", metavar="COL", help="find the columns given which this one is independent of the rest")
     add("--among", **columns, help="with --blanket, the candidates (all other columns)")
+    add("--learn", nargs="*", metavar="COL", help="learn the causal graph of these columns, or of all")
+
+    add = parser.add_argument_group("with --learn").add_argument
+    edge: dict[str, Any] = {"nargs": 2, "action": "append", "metavar": ("FROM", "TO")}
+    add("--tiers", nargs="+", action="append", metavar="COL", help="one tier; repeat it for each, earliest first")
+    add("--forbidden", **edge, help="an arrow that cannot be; repeat it for more")
+    add("--required", **edge, help="an arrow that must be; repeat it for more")
+    add("--resamples", type=int, default=0, metavar="N", help="half-samples, for the stability of each edge")
 
     add = parser.add_argument_group("the test").add_argument
     add("-k", "--k", type=float, help="neighbours: a fraction of the rows, or a count (%(default)s)")
@@ -58,9 +68,11 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add(
         "--groups", metavar="COL", help="the subject, site or trial of each row, where rows of one depend on each other"
     )
-    add("--n-shuffle", type=int, metavar="N", help="surrogates (100; under --shuffle local, enough for --alpha)")
+    add("--time", metavar="COL", help="the rows are a series in this column's order; with --groups, a panel")
+    add("--counts", metavar="COL", help="how many observations each row stands for")
+    add("--n-shuffle", type=int, metavar="N", help="local shuffles (100; under --shuffle local, enough for --alpha)")
     add("--n-shuffle-nbrs", type=int, metavar="N", help="the fewest rows among which X is shuffled (%(default)s)")
-    add("--stop-after", type=int, metavar="N", help="stop once N surrogates reach the score")
+    add("--stop-after", type=int, metavar="N", help="stop once N shuffles reach the statistic")
     add("--categorical", **columns, help="columns whose numbers are codes of categories")
     add("--nan-policy", choices=NAN_POLICIES, help="omit drops rows with a missing value (%(default)s)")
     add("--seed", "--random-seed", dest="random_seed", type=int, metavar="N", help="makes the answer repeatable")
@@ -85,7 +97,9 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--sheet", metavar="NAME", help="the sheet of a workbook (the first)")
 
     output = parser.add_argument_group("output")
-    output.add_argument("--alpha", type=float, default=0.05, help="the level for the verdict (%(default)s)")
+    output.add_argument(
+        "--alpha", type=float, help=f"the level ({ALPHA}; for an edge of --learn, {_LEARNING['alpha'].default})"
+    )
     output.add_argument("--plot", type=Path, metavar="FILE", help="save a picture of the answer")
     output.add_argument(
         "--effect-size",
@@ -98,6 +112,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
     args = parser.parse_args(argv)
     _check_question(args, parser)
+    if args.alpha is None:
+        args.alpha = ALPHA if args.learn is None else _LEARNING["alpha"].default
     if not 0 < args.alpha < 1:
         parser.error("--alpha must lie between 0 and 1")
     _check_reading(args, parser)
@@ -105,15 +121,20 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def _check_question(args: argparse.Namespace, parser: _Parser) -> None:
-    one, pairs, dag, blanket = bool(args.x or args.y), *(v is not None for v in (args.pairs, args.dag, args.blanket))
-    if one + pairs + dag + blanket != 1 or bool(args.x) != bool(args.y):
-        parser.error("give either -x and -y, or one of --pairs, --dag and --blanket")
+    one = bool(args.x or args.y)
+    pairs, dag, blanket, learn = (given is not None for given in (args.pairs, args.dag, args.blanket, args.learn))
+    if one + pairs + dag + blanket + learn != 1 or bool(args.x) != bool(args.y):
+        parser.error("give either -x and -y, or one of --pairs, --dag, --blanket and --learn")
     for flag, given, fits, partner in (
         ("-z", args.z, one or pairs, "-x and -y, or --pairs"),
         ("--effect-size", args.effect_size, one or pairs, "-x and -y, or --pairs"),
         ("--given-rest", args.given_rest, pairs, "--pairs"),
         ("--unobserved", args.unobserved, dag, "--dag"),
         ("--among", args.among, blanket, "--blanket"),
+        ("--tiers", args.tiers, learn, "--learn"),
+        ("--forbidden", args.forbidden, learn, "--learn"),
+        ("--required", args.required, learn, "--learn"),
+        ("--resamples", args.resamples, learn, "--learn"),
     ):
         if given and not fits:
             parser.error(f"{flag} goes with {partner}")
@@ -146,16 +167,3 @@ def _check_reading(args: argparse.Namespace, parser: _Parser) -> None:
 def options(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments for `CMITest`."""
     return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
-
-
-def in_flags(error: InputError) -> str:
-    """An error's message on one line, with the option that it names written as a flag."""
-    message = " ".join(str(error).split())
-    if error.option is None or error.option not in _OPTIONS:
-        return message
-    if error.option == "groups":  # also a plain word
-        return message.replace(" in groups.", " in --groups.")
-    flag = {"k": "-k", "random_seed": "--seed"}.get(error.option, "--" + error.option.replace("_", "-"))
-    # Quoted text is the user's own, such as a column's name, so it is matched only to be passed over.
-    mention = rf"""('[^']*'|"[^"]*")|\b{error.option}\b(?:='?([\w.]+)'?)?"""
-    return re.sub(mention, lambda found: found[1] or f"{flag} {found[2] or ''}".strip(), message)

@@ -92,7 +92,7 @@ def choose_columns(names: list[str], used: list[str] | None, args: Namespace, in
 
 def _asked(used: list[str] | None, args: Namespace) -> list[str]:
     """Every column that the user names, also in a question about all of them."""
-    return [*(used or []), *args.categorical, *args.z, *filter(None, [args.blanket])]
+    return [*(used or []), *args.categorical, *args.z, *filter(None, [args.blanket, args.time, args.counts])]
 
 
 def match_names(columns: Iterable[str], names: list[str]) -> list[str]:

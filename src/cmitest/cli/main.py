@@ -4,23 +4,21 @@ import io
 import sys
 
 from cmitest._core import InputError
-from cmitest.cli.arguments import in_flags, parse
-from cmitest.cli.questions import ask_blanket, ask_dag, ask_one, ask_pairs
+from cmitest.cli.arguments import parse
+from cmitest.cli.messages import in_flags, note, row_order_noted
+from cmitest.cli.questions import ask_blanket, ask_dag, ask_learn, ask_one, ask_pairs
 
 
 def main(argv: list[str] | None = None) -> int:
     args = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # so that no name can make a result unprintable
-        sys.stdout.reconfigure(encoding="utf-8" if args.csv else None, errors="backslashreplace")
+        sys.stdout.reconfigure(
+            encoding="utf-8" if args.csv or args.learn is not None else None, errors="backslashreplace"
+        )
     try:
-        if args.pairs is not None:
-            ask_pairs(args)
-        elif args.dag is not None:
-            ask_dag(args)
-        elif args.blanket is not None:
-            ask_blanket(args)
-        else:
-            ask_one(args)
+        with row_order_noted():
+            asked = {"pairs": ask_pairs, "dag": ask_dag, "blanket": ask_blanket, "learn": ask_learn}
+            next((ask for flag, ask in asked.items() if getattr(args, flag) is not None), ask_one)(args)
     except InputError as error:
         return _fail(in_flags(error))
     except (ValueError, ImportError) as error:  # as when pandas refuses a separator, or Matplotlib a file type
@@ -37,5 +35,5 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"cmitest: {message}", file=sys.stderr)
+    note(message)
     return 2

@@ -1,4 +1,4 @@
-"""The four questions that the command answers. Each reads its columns, prints, and draws."""
+"""The questions that the command answers. Each reads its columns, prints, and draws."""
 
 import sys
 from argparse import Namespace
@@ -12,6 +12,7 @@ from cmitest._api.blanket import find_blanket
 from cmitest._api.claims import read_dag
 from cmitest._api.dag import answer_claims, claims_about, hidden_nodes
 from cmitest._api.graph_plots import plot_blanket, plot_dag
+from cmitest._api.learning import find_graph
 from cmitest._api.many import answer_table
 from cmitest._api.plots import plot_pairs
 from cmitest._api.tester import CMITest, context_of
@@ -19,11 +20,14 @@ from cmitest._core import InputError
 from cmitest._core.context import Context
 from cmitest._core.options import STOP_AFTER, shuffles_for
 from cmitest._core.procedure import answer
+from cmitest._core.result import warned
 from cmitest._core.size import estimate_size
-from cmitest.cli.arguments import in_flags, options
+from cmitest.cli.arguments import DESIGN, options
 from cmitest.cli.files import read_table
+from cmitest.cli.formats import as_text, for_programs
 from cmitest.cli.graph_file import read_graph
 from cmitest.cli.header import match_names
+from cmitest.cli.messages import in_flags, note
 from cmitest.cli.report import describe_test
 from cmitest.cli.summaries import describe_blanket, describe_claims, describe_pairs
 
@@ -33,9 +37,9 @@ MAX_PAIRED = 200  # columns
 def ask_one(args: Namespace) -> None:
     frame, table = _read(args, args.x + args.y + args.z)
     question, context = table.fields(table.question(args.x, args.y, args.z)), _context(args, table)
-    result = answer(question, context)
+    result = warned(answer(question, context))
     size = None if args.effect_size is False else estimate_size(question, context)
-    print(describe_test(result, size, len(frame), args))
+    print(describe_test(result, size, frame, args))
     if args.plot:
         _save(result.plot(), args)
 
@@ -79,28 +83,50 @@ def ask_blanket(args: Namespace) -> None:
     (args.blanket,) = match_names(frame.columns, [args.blanket])
     names = _listed(frame, args.among, [args.blanket], args)
     found, notes = find_blanket(table, args.blanket, names, args.alpha, _context(args, table, len(names)), in_flags)
-    for note in notes:
-        print(f"cmitest: {note}", file=sys.stderr)
+    for message in notes:
+        note(message)
     print(describe_blanket(found, len(names), args))
     if args.plot:
         _save(plot_blanket(found, args.blanket), args)
+
+
+def ask_learn(args: Namespace) -> None:
+    frame, table = _read(args, args.learn or None)
+    names = _listed(frame, args.learn, [], args)
+    knowledge = {
+        option: [match_names(frame.columns, given) for given in getattr(args, option) or ()]
+        for option in ("tiers", "forbidden", "required")
+    }
+    context = _context(args, table, len(names))
+    graph, notes = find_graph(
+        table, names, context, args.alpha, resamples=args.resamples, describe=in_flags, **knowledge
+    )
+    for message in notes:
+        note(message)
+    print(for_programs(graph.edges, args) if args.json or args.csv else graph)
+    if args.resamples and len(graph.edges) and not args.json and not args.csv:  # the graph's text has no place for it
+        print(as_text(graph.edges[["source", "target", "stability"]]), file=sys.stderr)
+    if args.plot:
+        _save(graph.plot(), args)
 
 
 def _read(args: Namespace, used: list[str] | None) -> tuple[pd.DataFrame, Table]:
     """The `used` columns, or all. The names in `args` take the table's spelling."""
     if args.groups is not None and match_names(used or [], [args.groups])[0] not in (used or []):
         args.categorical = [*args.categorical, args.groups]  # labels are read as text, whatever they look like
-    frame = read_table(args, used)
+    frame = read_table(args, None if used is None else [*used, *filter(None, [args.time, args.counts])])
     for role in ("x", "y", "z", "categorical"):
         setattr(args, role, match_names(frame.columns, getattr(args, role)))
-    if args.groups is not None:
-        (args.groups,) = match_names(frame.columns, [args.groups])
+    for option in DESIGN:
+        if (name := getattr(args, option)) is not None:
+            setattr(args, option, *match_names(frame.columns, [name]))
     return frame, Table(frame, args.categorical, "table")
 
 
 def _listed(frame: pd.DataFrame, given: list[str], without: list[str], args: Namespace) -> list[str]:
-    """The given columns, or else all but the groups' labels."""
-    names = match_names(frame.columns, given) or [name for name in frame.columns if name != args.groups]
+    """The given columns, or else all but those that describe the rows."""
+    design = [getattr(args, option) for option in DESIGN]
+    names = match_names(frame.columns, given) or [name for name in frame.columns if name not in design]
     return [name for name in dict.fromkeys(names) if name not in without]
 
 
