@@ -4,8 +4,10 @@ Only the adapters' public calls are used, so with PYTHONPATH set to another chec
 """
 
 import argparse
+import io
 import re
 import time
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import combinations, permutations
 from pathlib import Path
@@ -163,7 +165,35 @@ def pcmci(args, variables=9, n=280, tau_max=2, shuffles=500):
     show(["test", "seconds", "ratio"], ((name, time, theirs / time) for name, time in rows))
 
 
-SECTIONS = {section.__name__: section for section in (graphs, large, table, pcmciplus, pcmci)}
+def speed(args):
+    """The CPU time of PCMCI+ on 5 series of 500 steps and of FCI on 12 variables of 500 rows, on one thread."""
+    from causallearn.search.ConstraintBased.FCI import fci
+    from tigramite.data_processing import DataFrame
+    from tigramite.pcmci import PCMCI
+
+    def pcmci_plus(data):
+        PCMCI(DataFrame(data), CMIknn(workers=1)).run_pcmciplus(tau_max=2, pc_alpha=0.01)
+
+    def causal_learn_fci(data):
+        with redirect_stdout(io.StringIO()):  # it prints the edges that it orients
+            fci(data, causal_learn.register(random_seed=0, n_jobs=1), 0.01, show_progress=False)
+
+    def seconds(run, simulate):
+        tables = [simulate(rng)[0] for rng in generators(3, args)]
+        run(tables[0][:200])  # loads what the method needs
+        start = time.process_time()
+        for data in tables:
+            run(data)
+        return (time.process_time() - start) / len(tables)
+
+    searches = {
+        "PCMCI+": (pcmci_plus, random_series),
+        "FCI": (causal_learn_fci, partial(random_graph, variables=12, edges=16)),
+    }
+    show(["search", "CPU seconds"], ([name, seconds(*searches[name])] for name in args.methods or searches))
+
+
+SECTIONS = {section.__name__: section for section in (graphs, large, table, pcmciplus, pcmci, speed)}
 
 
 def main():
