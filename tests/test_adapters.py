@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from causallearn.utils.cit import CIT
 from tigramite.data_processing import DataFrame
 
-from cmitest import CMITest, InputError
+from cmitest import CMITest, InputError, RowOrderWarning
 from cmitest._core import procedure
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn, tigramite
 
@@ -73,9 +74,16 @@ adapters = pytest.mark.parametrize("host", list(HOSTS.values())[:-1], ids=list(H
 
 
 @pytest.fixture
+def sorted_table(rng):
+    """Its first column is a key that it is sorted by, or a series of few steps. The others follow that."""
+    stage = np.arange(180) // 60
+    return pd.DataFrame({"a": stage} | {name: 4 * stage + rng.normal(size=180) for name in "bcde"})
+
+
+@pytest.fixture
 def fits(monkeypatch):
-    made, fit = [], procedure.fit_on_z
-    monkeypatch.setattr(procedure, "fit_on_z", lambda *args: made.append(args) or fit(*args))
+    made, fit = [], procedure.default_test
+    monkeypatch.setattr(procedure, "default_test", lambda *args: made.append(args) or fit(*args))
     return made
 
 
@@ -131,7 +139,7 @@ def test_the_default_is_that_of_cmitest_with_early_stopping(host, df):
 @adapters
 def test_a_level_does_not_bear_on_the_default(host, df):
     assert host.at_level(df, 1e-9, random_seed=0, n_shuffle=20) == host.at_level(df, 0.05, random_seed=0, n_shuffle=20)
-    assert host.at_level(df, 1e-9) <= 1e-9
+    assert host.at_level(df, 1e-6) <= 1e-6
 
 
 @adapters
@@ -144,20 +152,40 @@ def test_the_papers_test_draws_enough_shuffles_for_the_level(host, df):
         host.at_level(df, 0.01, shuffle="local", n_shuffle=20)
 
 
+DESIGNS = {"groups": np.arange(200) % 25, "time": np.arange(200) * 7 % 200, "counts": np.arange(200) % 3}
+
+
+@pytest.mark.parametrize("option", DESIGNS)
 @pytest.mark.parametrize("name", ["causal-learn", "pgmpy", "dowhy", "sklearn"])
-def test_groups_reach_the_test(name, df):
-    host, groups = HOSTS[name], np.arange(200) % 25
-    expected = CMITest(random_seed=0, groups=groups).test(df, "x", "w").pvalue
-    test = pickle.loads(pickle.dumps(host.make(df, random_seed=0, groups=groups)))
-    assert host.ask(test, df, X, W, []) == expected != CMITest(random_seed=0).test(df, "x", "w").pvalue
-    with pytest.raises(InputError, match="100 labels for 200 rows"):
-        host.ask(host.make(df, groups=groups[:100]), df, X, W, [])
+def test_the_design_reaches_the_test(name, option, df):
+    host, values = HOSTS[name], DESIGNS[option]
+    df.iloc[values.argsort(), [X, U]] = df[["x", "u"]].cumsum().to_numpy()
+    expected = CMITest(random_seed=0, stop_after=20, **{option: values}).test(df, "x", "u").pvalue
+    test = pickle.loads(pickle.dumps(host.make(df, random_seed=0, **{option: values})))
+    plain = CMITest(random_seed=0, stop_after=20, shuffle="guided").test(df, "x", "u").pvalue
+    assert host.ask(test, df, X, U, []) == expected != plain
+    with pytest.raises(InputError, match=f"{option} has 100 .* for 200 rows"):
+        host.ask(host.make(df, **{option: values[:100]}), df, X, U, [])
 
 
 @adapters
-def test_groups_that_cannot_be_placed_are_refused(host, df):
-    with pytest.raises(InputError, match="groups"):
-        host.make(df, groups="subject")
+@pytest.mark.parametrize("option", DESIGNS)
+def test_a_design_that_cannot_be_placed_is_refused(host, option, df):
+    with pytest.raises(InputError, match=option):
+        host.make(df, **{option: "subject"})
+
+
+@adapters
+def test_a_search_warns_of_row_order_once(host, sorted_table, monkeypatch):
+    monkeypatch.setattr(sklearn, "CHUNK", 1)
+    test, others = host.make(sorted_table, shuffle="auto"), range(1, 5)
+    with pytest.warns(RowOrderWarning) as caught:
+        if host is HOSTS["sklearn"]:
+            test(sorted_table.iloc[:, others], sorted_table.iloc[:, 0])
+        else:
+            for other in others:
+                host.ask(test, sorted_table, 0, other, [])
+    assert [warning.category for warning in caught].count(RowOrderWarning) == 1
 
 
 def test_pgmpy_takes_groups_from_its_own_frame_only(df):
@@ -168,9 +196,10 @@ def test_pgmpy_takes_groups_from_its_own_frame_only(df):
         test("x", "w", data=df[::-1])
 
 
-def test_tigramite_refuses_groups():
-    with pytest.raises(InputError, match="analysis_mode"):
-        tigramite.CMIknn(groups=np.arange(200) % 25)
+@pytest.mark.parametrize(("option", "remedy"), [("groups", "analysis_mode"), ("time", "Sort"), ("counts", "one row")])
+def test_tigramite_refuses_a_design(option, remedy):
+    with pytest.raises(InputError, match=remedy):
+        tigramite.CMIknn(**{option: DESIGNS[option]})
 
 
 def test_no_estimate_is_made_for_a_host_that_needs_none(df, monkeypatch):

@@ -2,11 +2,12 @@
 
 import inspect
 
+import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import signal, sparse
 from tigramite.data_processing import DataFrame
 from tigramite.independence_tests import cmiknn, independence_tests_base
 from tigramite.lpcmci import LPCMCI
@@ -15,9 +16,17 @@ from tigramite.pcmci import PCMCI
 from cmitest import InputError, cmi, cmi_test, effect_size
 from cmitest.adapters import causal_learn, dowhy, pgmpy, sklearn
 from cmitest.adapters.tigramite import CMIknn
+from tests.rates import error
 
 LEVEL = 0.002  # low, so that a whole graph comes out right whatever the seed
 CHAIN = {(0, 1), (1, 2)}
+
+
+@pytest.fixture(autouse=True)
+def no_processes():
+    """A host's workers would each import everything again. That adapters pickle is checked in their contract."""
+    with joblib.parallel_config(backend="sequential"):
+        yield
 
 
 @pytest.fixture
@@ -82,9 +91,10 @@ def test_dowhy(chain, rng):
         gcm.refute_causal_structure(graph, chain, significance_level=0.01, **tests)[0].name for graph in (right, wrong)
     ]
     assert verdicts == ["NOT_REJECTED", "REJECTED"]
-    report = falsify_graph(
-        right, chain, n_permutations=5, significance_ci=LEVEL, n_jobs=2, show_progress_bar=False, **tests
-    )
+    with joblib.parallel_config(backend="threading"):
+        report = falsify_graph(
+            right, chain, n_permutations=5, significance_ci=LEVEL, n_jobs=2, show_progress_bar=False, **tests
+        )
     assert report.summary[FalsifyConst.VALIDATE_LMC][FalsifyConst.GIVEN_VIOLATIONS] == 0
 
 
@@ -108,9 +118,18 @@ def test_sklearn(rng):
 
 
 def test_sklearn_ranks_by_the_score(df):
-    scores, pvalues = sklearn.score_func(random_seed=0)(df[["u", "z", "w"]], df.x)
-    assert scores.tolist() == sorted(scores) == [cmi_test(df[name], df.x, random_seed=0).score for name in "uzw"]
+    options = {"random_seed": 0, "shuffle": "guided", "stop_after": 20}
+    scores, pvalues = sklearn.score_func(**options)(df[["u", "z", "w"]], df.x)
+    assert scores.tolist() == sorted(scores) == [cmi_test(df[name], df.x, **options).score for name in "uzw"]
     assert pvalues.tolist() == sorted(pvalues, reverse=True)
+
+
+@pytest.mark.filterwarnings("ignore::cmitest.RowOrderWarning")
+def test_sklearn_on_a_table_sorted_by_class():
+    from sklearn.datasets import load_wine
+    from sklearn.feature_selection import SelectFdr
+
+    assert SelectFdr(sklearn.score_func(random_seed=0)).fit(*load_wine(return_X_y=True)).get_support().sum() == 13
 
 
 def test_sklearn_finds_rare_binary_features(rng):
@@ -273,9 +292,13 @@ def test_tigramite_attributes_can_be_set_later(series, setting):
     def whole(test):
         array, roles = np.array([series[:, 0], series[:, 2], series[:, 1]]), [0, 1, 2]
         value = test.get_dependence_measure(array, roles)
-        return value, *test.get_shuffle_significance(array, roles, value, return_null_dist=True)[1]
+        pvalue, null = test.get_shuffle_significance(array, roles, value, return_null_dist=True)
+        return value, pvalue, *null
 
-    fixed = {"sig_blocklength": 1, "stop_after": None}
+    # The default's p-value need not move with the neighbours of its shuffles.
+    fixed = {"sig_blocklength": 1, "stop_after": None} | (
+        {"shuffle": "local"} if "shuffle_neighbors" in setting else {}
+    )
     test = CMIknn(**fixed)
     before = whole(test)
     vars(test).update(setting)
@@ -324,16 +347,70 @@ def test_tigramite_pairwise_test_with_mixed_flags(rng, order, augmented):
     assert test.run_test_raw(x[:, order], y, z, **flags)[1] < 0.01
 
 
-def test_tigramite_joint_search_with_a_coded_data_set(rng):
+@pytest.mark.parametrize("count", [5, 12])
+def test_tigramite_joint_search_with_a_coded_data_set(rng, count):
     from tigramite.jpcmciplus import JPCMCIplus
 
     def data_set(code, level):
         return np.column_stack([level + rng.normal(size=(60, 2)), np.full(60, code)])
 
-    data = {code: data_set(code, level) for code, level in enumerate([0, 4, -2, 2, -4])}
+    data = {code: data_set(code, level) for code, level in enumerate(rng.permutation(np.linspace(-4, 4, count)))}
     flags = {code: np.tile([0, 0, 1], (60, 1)) for code in data}
     frame = DataFrame(data, data_type=flags, analysis_mode="multiple")
     kinds = {0: "system", 1: "system", 2: "space_dummy"}
     search = JPCMCIplus(dataframe=frame, cond_ind_test=CMIknn(), node_classification=kinds)
     graph = search.run_jpcmciplus(tau_max=1, pc_alpha=LEVEL)["graph"]
     assert skeleton(graph[:, :, 0] != "") == {(0, 2), (1, 2)}
+
+
+def data_sets(rng, count, link=0.0):
+    """Two autocorrelated series in each, with means of their own. The first drives the second by `link`."""
+    data = signal.lfilter([1], [1, -0.5], rng.normal(size=(count, 100, 2)), axis=1)
+    data[:, 1:, 1] += link * data[:, :-1, 0]
+    return dict(enumerate(data + rng.normal(size=(count, 1, 2))))
+
+
+def lagged_test(frame, **options):
+    test = CMIknn(**options)
+    test.set_dataframe(frame)
+    return test.run_test([(0, -1)], [(1, 0)], tau_max=1)
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_tigramite_data_sets_with_their_own_means(rng, count):
+    def rate(repeats, link):
+        frames = (DataFrame(data_sets(rng, count, link), analysis_mode="multiple") for _ in range(repeats))
+        return np.mean([lagged_test(frame, knn=3)[1] <= 0.05 for frame in frames])
+
+    assert rate(150, 0) <= 0.05 + error(0.05, 150)
+    assert rate(10, 0.6) >= 0.9
+
+
+def test_tigramite_data_sets_are_the_groups_of_the_rows_that_are_left(rng):
+    data = {f"site {code}": values[: 100 - 5 * code] for code, values in data_sets(rng, 7).items()}
+    masks = {name: rng.random(values.shape) < 0.1 for name, values in data.items()}
+    data["site 2"][[10, 40], 0] = 99
+    rows = pd.concat(
+        pd.DataFrame({"x": values[1:-1, 0], "y": values[2:, 1], "site": name})[~masks[name][2:, 1]]
+        for name, values in data.items()
+    ).query("x != 99")
+    frame = DataFrame(data, mask=masks, missing_flag=99, analysis_mode="multiple")
+    x, y, sites = (rows[name].to_numpy() for name in rows)
+    options = {"random_seed": 42, "stop_after": 20}
+    assert lagged_test(frame, mask_type="y") == cmi_test(x, y, groups=sites, **options)
+    assert lagged_test(frame, mask_type="y", sig_blocklength=1) == cmi_test(x, y, shuffle="guided", **options)
+    test, size = CMIknn(mask_type="y", confidence="analytic"), effect_size(x, y, None, 0.9, groups=sites, **options)
+    test.set_dataframe(frame)
+    assert test.get_confidence([(0, -1)], [(1, 0)], tau_max=1) == (size.low, size.high)
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_tigramite_bootstrap_of_data_sets(rng, count):
+    search = PCMCI(DataFrame(data_sets(rng, count, 1.0), analysis_mode="multiple"), CMIknn())
+    found = search.run_bootstrap_of("run_pcmci", {"tau_max": 1, "pc_alpha": 0.05}, boot_samples=3, seed=0)
+    assert (0, 1, 1) in links(found["summary_results"]["most_frequent_links"])
+
+
+@pytest.mark.parametrize("length", [50, 100, 1000])
+def test_tigramite_long_blocks(series, length):
+    assert lagged_test(DataFrame(series), sig_blocklength=length)[1] < 0.05

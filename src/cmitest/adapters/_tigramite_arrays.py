@@ -36,15 +36,6 @@ def raw_question(arrays: tuple[Any, Any, Any], flags: tuple[Any, Any, Any]) -> Q
     return fields_of_arrays(*arrays, discrete)
 
 
-def labels_data_sets(question: Question[Field]) -> bool:
-    """Whether X or Y is one discrete column in which no code comes back, as when J-PCMCI+ stacks its data sets."""
-    return any(
-        field.nominal and np.count_nonzero(np.diff(field.values)) + 1 == len(np.unique(field.values))
-        for field, *others in (question.x, question.y)
-        if not others
-    )
-
-
 def _discrete_columns(shape: tuple[int, ...], flags: np.ndarray) -> Iterable[int]:
     """`PairwiseMultCI` takes single columns out of X and Y, and appends some to Z, but passes the flags unchanged.
 

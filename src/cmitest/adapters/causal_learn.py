@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cmitest._api import Question, column_numbers, read_field
+from cmitest._api import Field, Question, column_numbers, read_field
 from cmitest._core import InputError
 from cmitest.adapters._asker import Asker
 
@@ -20,9 +20,9 @@ def register(name: str = NAME, **options: Any) -> str:
     name
         What to call it. Registering a name again replaces its options.
     **options
-        The options of [`CMITest`][cmitest.CMITest], with `categorical` as column numbers and `groups` as an array.
-        Under `shuffle="local"`, pass the level as `alpha` too: causal-learn does not tell it to a test.
-        Keywords given to `pc` and its like reach the test as well, and win over these.
+        The options of [`CMITest`][cmitest.CMITest], with `categorical` as column numbers and `groups`,
+        `time` and `counts` as arrays. Under `shuffle="local"`, pass the level as `alpha` too: causal-learn does not
+        tell it to a test. Keywords given to `pc` and its like reach the test as well, and win over these.
 
     Returns
     -------
@@ -59,11 +59,17 @@ class _Test:
         self._asker = Asker(options)
         self._asker.check_level(self.level)
         self._categorical = column_numbers(options.get("categorical"), self.num_features)
+        self._fields: dict[int, Field] = {}
 
     def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
         roles = (column_numbers(role, self.num_features) for role in (X, Y, condition_set))
-        fields = (tuple(read_field(i, self.data[:, i], i in self._categorical) for i in role) for role in roles)
-        return self._asker.pvalue(Question(*fields), self.level)
+        return self._asker.pvalue(Question(*(tuple(map(self._field, role)) for role in roles)), self.level)
+
+    def _field(self, number: int) -> Field:
+        """Each column is read, and so hashed, once."""
+        if number not in self._fields:
+            self._fields[number] = read_field(number, self.data[:, number].copy(), number in self._categorical)
+        return self._fields[number]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (_Test,), vars(self)  # the registered subclass has no name to be found by

@@ -16,7 +16,7 @@ def independence_test(*, alpha: float | None = None, **options: Any) -> "Indepen
     alpha
         The level, which DoWhy does not tell a test. Only `shuffle="local"` uses it, to draw enough shuffles.
     **options
-        The options of [`CMITest`][cmitest.CMITest], with `groups` as an array.
+        The options of [`CMITest`][cmitest.CMITest], with `groups`, `time` and `counts` as arrays.
 
     Returns
     -------

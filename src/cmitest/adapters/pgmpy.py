@@ -19,8 +19,8 @@ def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":
     df
         The frame that the search is fitted to, which pgmpy does not hand over itself.
     **options
-        The options of [`CMITest`][cmitest.CMITest]. `groups` is an array, or a column of `df` that the
-        search is not given.
+        The options of [`CMITest`][cmitest.CMITest]. `groups`, `time` and `counts` are each an array, or a column
+        of `df` that the search is not given.
 
     Returns
     -------
@@ -127,6 +127,6 @@ class CITest:
     def statistic_(self) -> float:
         """Estimated when it is read, since a search seldom needs it."""
         question, level, _ = self._asked()
-        return answer(question, self._asker.context(level), either_way=True).statistic
+        return answer(question, self._asker.context(level), either_way=True, described=False).statistic
 
     effect_size_ = statistic_

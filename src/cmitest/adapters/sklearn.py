@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from cmitest._api import Question, column_numbers, fields_of_arrays, read_field
 from cmitest._api.many import answer_all
 from cmitest._core import InputError
+from cmitest._core.row_order import one_warning
 from cmitest.adapters._asker import Asker
 
 CHUNK = 1000  # features that are dense in memory at a time
@@ -31,7 +32,8 @@ def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction"
         By default it is 0.05, as in `SelectFdr`, and at most 100,000 shuffles are drawn.
     **options
         The options of [`CMITest`][cmitest.CMITest]. `categorical` lists feature numbers, and "y" to have any
-        target taken as class labels. `groups` is an array for the rows that the selector is fitted to.
+        target taken as class labels. `groups`, `time` and `counts` are arrays for the rows that the selector is
+        fitted to.
 
     Returns
     -------
@@ -59,6 +61,10 @@ class ScoreFunction:
         self._asker, self._level = asker, level
 
     def __call__(self, X: Any, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        with one_warning():
+            return self._score(X, y)
+
+    def _score(self, X: Any, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         asker, tester = self._asker, self._asker.tester
         sparse = hasattr(X, "tocsc")
         X = X.tocsc() if sparse else np.asarray(X)

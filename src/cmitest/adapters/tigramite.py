@@ -3,8 +3,10 @@
 It answers the same calls, and shares no code with tigramite.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,11 @@ from cmitest._core.procedure import answer, measure
 from cmitest._core.result import CMIResult
 from cmitest._core.size import estimate_size
 from cmitest.adapters._asker import Asker
-from cmitest.adapters._tigramite_arrays import labels_data_sets, raw_question, stacked_question
+from cmitest.adapters._tigramite_arrays import raw_question, stacked_question
+from cmitest.adapters._tigramite_panel import as_panel
 
 Nodes = list[tuple[int, int]]  # (variable, -lag)
+Construct = Callable[[Any], Any]  # makes a question's array from a frame
 
 SELECTION_K = 10  # few enough neighbours to estimate, not merely to test
 
@@ -28,6 +32,12 @@ SELECTION_K = 10  # few enough neighbours to estimate, not merely to test
 _SETTINGS = ["knn", "shuffle_neighbors", "significance", "transform", "workers", "permute"]
 _SETTINGS += ["mask_type", "sig_samples", "sig_blocklength"]
 _FIXED = {"model_selection_folds": 3, "null_fit": None, "conf_blocklength": None, "recycle_residuals": None}
+# `CMITest`'s options that describe rows, and what to do in their place.
+_IN_THE_FRAME = {
+    "groups": "Give its DataFrame a data set for each group, with analysis_mode='multiple'.",
+    "time": "Sort the rows of its DataFrame by time.",
+    "counts": "Give its DataFrame one row for each time step.",
+}
 
 
 class CMIknn:
@@ -56,7 +66,7 @@ class CMIknn:
     mask_type
         The roles to which the frame's mask applies, such as "y" or "xyz". None ignores the mask.
     sig_samples
-        Surrogates. None is `CMITest`'s number, since the p-value has no floor.
+        Local shuffles. None is `CMITest`'s number, since the p-value has no floor.
     sig_blocklength
         The steps in a block, where blocks are taken as independent; 1 for independent rows. None needs no length.
     confidence
@@ -68,8 +78,8 @@ class CMIknn:
     verbosity
         Above 0, the settings are printed.
     **options
-        Further options of [`CMITest`][cmitest.CMITest], but for `categorical` and `groups`: the frame's `data_type`
-        and `analysis_mode` stand for those. `shuffle` defaults to "blocks".
+        Further options of [`CMITest`][cmitest.CMITest], but for `categorical`, `groups`, `time` and `counts`:
+        the frame describes its own columns and rows. `shuffle` defaults to "blocks".
 
     Examples
     --------
@@ -116,12 +126,12 @@ class CMIknn:
             raise InputError(
                 "The argument 'categorical' is not supported here. Set data_type on tigramite's DataFrame."
             )
-        if options.get("groups") is not None:
-            raise InputError(
-                "The argument 'groups' is not supported here, since tigramite lags and drops rows. "
-                "Give its DataFrame a data set for each group, with analysis_mode='multiple'.",
-                "groups",
-            )
+        for option, remedy in _IN_THE_FRAME.items():
+            if options.get(option) is not None:
+                raise InputError(
+                    f"The argument {option!r} is not supported here, since tigramite lags and drops rows. {remedy}",
+                    option,
+                )
         self.knn = options.pop("k", knn)
         self.shuffle_neighbors = options.pop("n_shuffle_nbrs", shuffle_neighbors)
         self.workers = options.pop("n_jobs", workers)
@@ -182,7 +192,8 @@ class CMIknn:
             The estimate and the p-value; and, given `alpha_or_thres`, whether X and Y are dependent.
         """
         simultaneous = not any(lag for _, lag in (*X, *Y))  # only then can the mirror image be asked
-        return self._decide(self._question(X, Y, Z, tau_max, cut_off), alpha_or_thres, simultaneous)
+        construct = self._construction(X, Y, Z, tau_max, cut_off)
+        return self._decide(self._question(construct), alpha_or_thres, simultaneous, construct)
 
     def run_test_raw(
         self,
@@ -200,7 +211,7 @@ class CMIknn:
     def get_measure(self, X: Nodes, Y: Nodes, Z: Nodes | None = None, tau_max: int = 0, data_type: Any = None) -> float:
         """The estimate alone, for nodes of the frame."""
         _refuse_data_type(data_type)
-        return self._measure(self._question(X, Y, Z, tau_max))
+        return self._measure(self._question(self._construction(X, Y, Z, tau_max)))
 
     def get_dependence_measure(self, array: ArrayLike, xyz: ArrayLike, data_type: Any = None) -> float:
         """The estimate alone, for an array whose rows `xyz` marks as variables of X (0), Y (1) and Z (2)."""
@@ -235,10 +246,9 @@ class CMIknn:
         if not self.confidence:
             return None
         _refuse_data_type(data_type)
-        context = self._asker().context()
-        if self.sig_blocklength == 1:
-            context = _changed(context, shuffle="guided")
-        size = estimate_size(self._question(X, Y, Z, tau_max), context, self.conf_lev)
+        construct = self._construction(X, Y, Z, tau_max)
+        question, context = as_panel(self._question(construct), self._asker().context(), self.dataframe, construct)
+        size = estimate_size(question, context, self.conf_lev)
         return size.low, size.high
 
     def get_model_selection_criterion(self, j: int, parents: Nodes, tau_max: int = 0) -> float:
@@ -246,7 +256,7 @@ class CMIknn:
         if not parents:
             return 0.0
         # The parents go in as Z, so that a mask treats them as conditions.
-        question = self._question([(j, 0)], [(j, 0)], parents, tau_max)
+        question = self._question(self._construction([(j, 0)], [(j, 0)], parents, tau_max))
         k = min(SELECTION_K, len(question.y[0].values) - 1)
         return -self._measure(Question(question.z, question.y, ()), k=k)
 
@@ -285,36 +295,42 @@ class CMIknn:
                 f"mask_type is {self.mask_type!r}, but the DataFrame has no mask. Give it one, or leave mask_type out."
             )
 
-    def _question(
-        self, X: Nodes, Y: Nodes, Z: Nodes | None, tau_max: int, cut_off: str = "2xtau_max"
-    ) -> Question[Field]:
+    def _construction(self, X: Nodes, Y: Nodes, Z: Nodes | None, tau_max: int, cut_off: str = "2xtau_max") -> Construct:
+        settings = {"mask_type": self.mask_type, "cut_off": cut_off, "return_cleaned_xyz": True}
+        return methodcaller("construct_array", X, Y, Z or [], tau_max, **settings)
+
+    def _question(self, construct: Construct) -> Question[Field]:
         if self.dataframe is None:
             raise InputError("There is no data yet. Pass the test to PCMCI, or call set_dataframe.")
         self._check_mask()
-        array, roles, nodes, flags = self.dataframe.construct_array(
-            X, Y, Z or [], tau_max, mask_type=self.mask_type, cut_off=cut_off, return_cleaned_xyz=True
-        )
+        array, roles, nodes, flags = construct(self.dataframe)
         return stacked_question(array, roles, flags, (node for role in nodes for node in role))
 
     def _measure(self, question: Question[Field], **changes: Any) -> float:
         return measure(question, _changed(self._asker().context(), **changes))
 
-    def _test(self, question: Question[Field], level: float | None, either_way: bool) -> CMIResult:
+    def _test(
+        self, question: Question[Field], level: float | None, either_way: bool, construct: Construct | None = None
+    ) -> CMIResult:
         if self.permute == "Y":
             question = Question(question.y, question.x, question.z)
-        # The level is not checked, since pc_alpha=None tries some that the user never chose.
-        context = self._asker().context(level)
-        if context.options.shuffle == "blocks" and not self.sig_blocklength and labels_data_sets(question):
-            context = _changed(context, shuffle="auto")  # as a series, a few long steps could never be significant
-        return answer(question, context, either_way, described=False)
+        asker = self._asker()
+        context = asker.context(level)  # not checked, since pc_alpha=None tries levels that the user never chose
+        if construct:
+            question, context = as_panel(question, context, self.dataframe, construct)
+        result = answer(question, context, either_way, described=False)
+        asker.heed(result._finding)
+        return result
 
-    def _decide(self, question: Question[Field], level: float | None, either_way: bool) -> tuple[Any, ...]:
+    def _decide(
+        self, question: Question[Field], level: float | None, either_way: bool, construct: Construct | None = None
+    ) -> tuple[Any, ...]:
         if self.significance == "fixed_thres":
             if level is None:
                 raise InputError("significance='fixed_thres' needs a threshold: pass it as pc_alpha or alpha_level.")
             value = self._measure(question)
             return value, float(value < level), bool(value >= level)
-        value, pvalue = self._test(question, level, either_way)
+        value, pvalue = self._test(question, level, either_way, construct)
         return (value, pvalue) if level is None else (value, pvalue, bool(pvalue <= level))
 
 
