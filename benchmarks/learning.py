@@ -20,6 +20,7 @@ from cmitest._search.knowledge import make_knowledge
 from cmitest.adapters import causal_learn
 
 ALPHA = 0.01  # learn_graph's default, which PC is given too
+DEPTH = 3  # columns in Z for PC with cmitest, which without a limit took over five minutes on two graphs of hubs
 
 
 def ours(df, jobs):
@@ -28,12 +29,12 @@ def ours(df, jobs):
     return set(zip(edges.source, edges.target, strict=True)), set(map(tuple, edges[edges.directed].values[:, :2]))
 
 
-def pc(df, jobs, test=None):
+def pc(df, jobs, test=None, depth=None):
     from causallearn.search.ConstraintBased.PC import pc
 
     categorical = [label for label in df if df[label].dtype.kind in "Ob"]
     test = test or causal_learn.register(categorical=categorical, random_seed=0, n_jobs=jobs)
-    return from_marks(pc(coded(df), ALPHA, test, show_progress=False).G.graph)
+    return from_marks(pc(coded(df), ALPHA, test, show_progress=False, max_k=depth).G.graph)
 
 
 def ges(df, jobs):
@@ -77,7 +78,7 @@ def known_table(folder, name, **reading):
 
 
 def accuracy(args):
-    peers = {} if args.no_peers else {"PC with cmitest": pc, "GES": ges}
+    peers = {} if args.no_peers else {"PC with cmitest": partial(pc, depth=DEPTH), "GES": ges}
 
     def simulated():
         for number, (name, model) in enumerate((TUNED | LATER).items()):
