@@ -10,9 +10,13 @@ from scipy.special import digamma
 
 from benchmarks import known_sizes
 from cmitest import CMITest, EffectSize, InputError, effect_size, plot_pairs
+from cmitest._api.many import SIZE_COLUMNS
 from cmitest._knn.pointwise import pointwise_cmi
-from cmitest._statistics.size import units
-from cmitest._statistics.size.information import surprisal
+from cmitest._rows import units
+from cmitest._rows.groups import Groups
+from cmitest._rows.independent import Independent
+from cmitest._statistics.size.information import Information, surprisal
+from cmitest._statistics.size.interval import interval
 from tests import naive
 
 CASES = {f"{case.family}: {case.name}": case for case in known_sizes.CASES}
@@ -21,6 +25,10 @@ CASES = {f"{case.family}: {case.name}": case for case in known_sizes.CASES}
 def linked(rng, n=1000, nats=0.3):
     z, a, e = rng.normal(size=(3, n))
     return z + a, known_sizes.correlated(nats, a, e) - z, z
+
+
+def ends(size):
+    return size.nats, size.low, size.high
 
 
 def runs(kind, n):
@@ -66,6 +74,7 @@ def test_surprisal_gives_the_entropy(rng, law):
         "changes with Z: sign by their sum, 5 columns",
         "categorical X: 4 levels, shift 1, 3 columns",
         "both binary: log odds ratio 1.5",
+        "curves and spread: sine",
         "curves and spread: spread",
         "curves and spread: tanh of X itself",
         "several columns: 2 and 2, 0.5",
@@ -79,7 +88,7 @@ def test_surprisal_gives_the_entropy(rng, law):
 def test_known_sizes(rng, name):
     case, repeats = CASES[name], 30
     truth, draws = case.truth(), (case.draw(rng, 1000) for _ in range(repeats))
-    sizes = [effect_size(x, y, z, n_jobs=1, **options) for x, y, z, options in draws]
+    sizes = [effect_size(x, y, z, n_jobs=1, random_seed=0, **options) for x, y, z, options in draws]
     errors = np.array([size.nats for size in sizes]) - truth
     assert abs(errors.mean()) < max(0.02, 0.08 * truth) + 3 * stats.sem(errors)
     assert sum(size.low <= truth <= size.high for size in sizes) >= stats.binom.ppf(0.001, repeats, 0.92)
@@ -98,17 +107,17 @@ def test_a_link_that_no_regression_finds(rng):
 def test_subsamples_agree_with_the_whole(rng, monkeypatch, grouped):
     x, y, z = linked(rng, 6000)
     options = {"groups": rng.integers(300, size=6000)} if grouped else {}
-    whole = effect_size(x > 0, y, z, **options)
+    whole = effect_size(x > 0, y, z, random_seed=0, **options)
     monkeypatch.setattr(units, "PART_ROWS", 200)
-    parts = effect_size(x > 0, y, z, **options)
+    parts = effect_size(x > 0, y, z, random_seed=0, **options)
     assert 0 < abs(parts.nats - whole.nats) < 0.025
 
 
 def test_subsamples_bar_the_same_rows(rng):
     groups = rng.integers(20, size=2000)
     shared = stats.zscore(rng.normal(size=20)[groups])[None]
-    whole = units.whole_groups(groups, shared, shared)
-    parts, _ = whole.subsamples()
+    whole = Groups(groups.astype(np.int32)).units(shared, shared)
+    parts, _ = whole.subsamples(rng)
     assert len(parts) > 1
     assert sorted(np.concatenate([rows for rows, _ in parts])) == list(range(2000))
     for rows, barred in parts:
@@ -118,16 +127,18 @@ def test_subsamples_bar_the_same_rows(rng):
 
 def test_what_leaves_the_answer_alone(rng):
     x, y, z = linked(rng, 3000)
-    size = effect_size(x, y, z, n_jobs=1)
+    size = effect_size(x, y, z, n_jobs=1, random_seed=5)
     assert effect_size(x, y, z, n_jobs=2, random_seed=5, k=7, n_shuffle=9, progress=True) == size
-    assert effect_size(y, x, z) == size
-    assert effect_size(1e6 * x + 3, y / 7, z).nats == pytest.approx(size.nats, abs=0.005)
+    assert ends(effect_size(y, x, z, random_seed=5)) == ends(size)
+    assert effect_size(1e6 * x + 3, y / 7, z, random_seed=5).nats == pytest.approx(size.nats, abs=0.005)
 
 
 @pytest.mark.parametrize("shuffle", ["auto", "local"])
 def test_copied_rows_are_not_evidence(rng, shuffle):
     data = linked(rng, 400)
-    assert effect_size(*(np.tile(values, 3) for values in data), shuffle=shuffle) == effect_size(*data)
+    copied = effect_size(*(np.tile(values, 3) for values in data), shuffle=shuffle, random_seed=0)
+    assert copied == effect_size(*data, random_seed=0)
+    assert copied.dropped == {"copies": 800}
 
 
 def test_dependent_rows_widen_the_interval(rng):
@@ -140,8 +151,9 @@ def test_dependent_rows_widen_the_interval(rng):
 
 def test_confidence_level(rng):
     data = linked(rng)
-    narrow, wide = effect_size(*data, 0.5), effect_size(*data, 0.99)
+    narrow, wide = (effect_size(*data, level, random_seed=0) for level in (0.5, 0.99))
     assert wide.low < narrow.low < narrow.nats == wide.nats < narrow.high < wide.high
+    assert wide.slope_low < narrow.slope_low < narrow.slope == wide.slope < narrow.slope_high < wide.slope_high
 
 
 @pytest.mark.parametrize("level", [0, 1, 95, True, "0.95", None, math.nan])
@@ -211,6 +223,29 @@ def test_rows_alone_in_their_level_are_left_out(rng):
     assert abs(size.nats) < 0.05
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noise_does_not_replay_the_users_draws(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.random(1000) < 0.5, rng.random(1000) < 0.5
+    same, again, other = (effect_size(x, y, random_seed=each) for each in (seed, seed, seed + 1))
+    assert abs(same.nats) < 0.03
+    assert same == again != other
+
+
+def test_a_tied_score_does_not_show_z(rng):
+    """Each of its 2000 values comes mostly from one level of Z, which the flag follows."""
+    z = rng.random(28_000) < 0.3
+    score = (1 / (1 + np.exp(-np.sort(rng.normal(size=2000)))))[rng.integers(1200, size=28_000) + 800 * z]
+    size = effect_size(score, rng.random(28_000) < 0.15 + 0.5 * z, z, 0.999, random_seed=0)
+    assert size.low <= 0 <= size.high < 0.01
+
+
+def test_an_interval_never_lies_below_0():
+    terms = np.tile([-0.11, -0.09], 50)
+    nats, low, high = interval(Information(terms, 0.0, 0.0), Independent().units(terms[None], terms[None]), 0.95)
+    assert low < nats < high == 0
+
+
 def test_an_exact_link_is_finite(rng):
     x = rng.normal(size=500)
     assert 5 < effect_size(x, x).nats < 10
@@ -220,8 +255,8 @@ def test_an_exact_link_is_finite(rng):
 def test_many_adds_the_columns(df):
     questions, tester = [("x", "w", "z"), ("x", "nowhere")], CMITest(random_seed=0)
     plain, table = tester.test_many(df, questions), tester.test_many(df, questions, effect_size=True)
-    size, added = effect_size(df.x, df.w, df.z), ["nats", "low", "high", "correlation"]
-    assert table.loc[0, added].tolist() == [size.nats, size.low, size.high, size.correlation]
+    size, added = effect_size(df.x, df.w, df.z, random_seed=0), [*SIZE_COLUMNS]
+    assert table.loc[0, added].tolist() == [getattr(size, name) for name in added]
     assert table.loc[1, added].isna().all()
     pd.testing.assert_frame_equal(table.drop(columns=added), plain)
 

@@ -6,7 +6,8 @@ from scipy.special import chdtri
 from cmitest._data.columns import Column
 from cmitest._regression.fit import Fit
 from cmitest._statistics.features import modifiers_of
-from cmitest._statistics.size.sides import least_squares, standardized
+from cmitest._statistics.size.link import unexplained
+from cmitest._statistics.size.sides import standardized
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 MAX_LOCATIONS, MAX_MODIFIERS = 3, 2  # each further column costs more in bias than it is likely to bring
@@ -44,15 +45,15 @@ def modifiers(fit: Fit, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.n
     fitted = [target.location for target in fit.x[:MAX_TRENDS] + fit.y[:MAX_TRENDS] if target.explained]
     if not fit.z:
         return np.empty((0, n))
-    products = standardized(_products(x[:MAX_TRENDS], y[:MAX_TRENDS])).astype(np.float32)
+    products = standardized(_products(x[:MAX_TRENDS], y[:MAX_TRENDS]))
     covariates = standardized(np.array([each for column in fit.z for each in _covariates(column)][:MAX_COVARIATES]))
-    index = least_squares(covariates, products[:1]) @ covariates
-    candidates = standardized(np.array([*covariates, *fitted, *index], np.float32))
+    index = products[:1] - unexplained(products[:1], covariates)
+    candidates = standardized(np.array([*covariates, *fitted, *index]))
     shapes, threshold = _shapes(candidates), chdtri(2 * len(products), FALSE_MODIFIER / len(candidates))
     chosen: list[int] = []
     while len(chosen) < MAX_MODIFIERS:
         if len(known := _shapes(np.concatenate((given, candidates[chosen])))):
-            products, shapes = (block - least_squares(known, block) @ known for block in (products, shapes))
+            products, shapes = (unexplained(block, known) for block in (products, shapes))
         squares = (shapes * shapes) @ (products * products).T
         evidence = ((shapes @ products.T) ** 2 / (squares + 1e-6 * n)).reshape(2, len(candidates), -1).sum(axis=(0, 2))
         evidence[-1] -= chdtri(len(covariates), FALSE_MODIFIER)  # what fitting the index can bring by chance

@@ -16,8 +16,8 @@ from cmitest._regression.fit import Fit
 from cmitest._rows.units import Units
 from cmitest._runtime.threads import Report, weighted
 from cmitest._statistics.size.conditions import locations, modifiers
-from cmitest._statistics.size.link import Link, blur, fit_link
-from cmitest._statistics.size.sides import Side, least_squares, mixed_coordinates, normal_scores, standardized
+from cmitest._statistics.size.link import Link, blur, fit_link, unexplained
+from cmitest._statistics.size.sides import Side, mixed_coordinates, normal_scores, standardized
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
 NEIGHBOURS = 8  # more would narrow the interval near 0, and miss more of a fine structure
@@ -81,17 +81,18 @@ def _by_regression(
     for place in range(len(y)):
         if place:
             given = np.concatenate((given, y[place - 1 : place]))
-            column = standardized(y[[place]] - least_squares(given, y[[place]]) @ given)[0]
+            column = standardized(unexplained(y[[place]], given))[0]
             link = fit_link(column, x, given, design_effect)
         terms += _one_column(column, x, given, link, neighbours.for_share(1 / len(y)))
-        lost += blur(link, column, x, given, fitted)
+        lost += blur(link, column, x, given, design_effect, fitted)
     return Information(terms, lost, fitted)
 
 
 def _one_column(y: np.ndarray, x: np.ndarray, given: np.ndarray, link: Link, neighbours: Neighbours) -> np.ndarray:
     """With E the link's errors, I(X; Y | W) = H(Y) - H(E) - mean log spread + I(X; E | W) + I(W; E) - I(W; Y)."""
     design_effect, errors = neighbours.units.design_effect, normal_scores(link.errors)[None]
-    terms = surprisal(y, design_effect) - surprisal(link.errors, design_effect) - np.log(link.spread) - link.optimism
+    terms = surprisal(y, design_effect) - surprisal(link.errors, design_effect) - np.log(link.spread)
+    terms += np.log1p(-min((len(x) - 1) / len(y), 0.5)) / 2  # columns gain by chance, unseen by neighbours in as many
     if len(given):
         neighbours = neighbours.for_share(1 / 3)
         for sign, values in (1, errors), (-1, normal_scores(y)[None]):

@@ -1,27 +1,30 @@
-"""A small model of where one variable lies, and how widely it scatters, given a few others.
-
-It only has to take the bulk of a link off the neighbours' hands. Unlike the fit on Z, it can be evaluated
-at new points, which shows how much an error in the residuals blurs the link.
-"""
+"""The test's regression, for one variable on a few others. It takes the bulk of a link off the neighbours' hands."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from cmitest._data.columns import make_column
+from cmitest._data.fields import Field
+from cmitest._regression.basis import Basis, new_basis
+from cmitest._regression.effects import Effects
+from cmitest._regression.regressors import regressors_of
+from cmitest._regression.selection import Selection
+from cmitest._regression.spread import fit_spreads
+from cmitest._rows.whitening import Whitening
+from cmitest._runtime import tuning
+from cmitest._runtime.algebra import block_of
+
+MAX_TERMS = 40  # beyond the linear ones; it bounds the time
 # Change answers. Set on the models of benchmarks/known_sizes.py.
-ORDERS, CHANGES = 10, 8  # polynomials of a column, and of a condition for a slope that changes with it
-MAX_CURVED = 4  # columns of X, and conditions, that get any
-SQUASH = 6.0  # the square of the value at which a bounded copy starts to level off
-PENALTY = 2.0  # the chi-square that a term needs, beyond twice the log of the number of candidates
-LEAST_SPREAD = 0.4  # as a share of the usual root of an error's size
-ROUNDING = 1e-6  # a variance that float32 sums cannot tell from none
+ENTRY = 3.0  # evidence for a run of terms. It is more than the test asks, since a false term would count as a link
+SPREAD_GAIN = 20.0  # the log likelihood that fitted spreads must bring; spreads fitted to noise blur a strong link
 
 
 class Link(NamedTuple):
-    weights: np.ndarray  # of the features, in the location
     errors: np.ndarray  # over their spread, so at variance 1
     spread: np.ndarray
-    optimism: float  # the gain that many columns bring by chance, which neighbours in as many cannot see
+    linear: bool
 
     @property
     def gain(self) -> float:
@@ -30,63 +33,59 @@ class Link(NamedTuple):
 
 
 def fit_link(y: np.ndarray, x: np.ndarray, given: np.ndarray, design_effect: float) -> Link:
-    """Regress y on each column, and on those curves and changes of slope that show."""
-    block = _features(x, given)
-    gram = (block @ block.T).astype(np.float64)
-    weights = _select(y, block, gram, 1 + len(x) + len(given), design_effect)
-    errors = y - weights @ block
-    roots = np.sqrt(np.abs(errors))  # far less skewed than squares
-    usual = _select(roots / roots.mean(), block, gram, 1, design_effect) @ block
-    spread = np.maximum(usual, LEAST_SPREAD, dtype=np.float64) ** 2
-    errors = errors / spread
-    errors -= errors.mean()
-    scale, columns = errors.std(), np.count_nonzero(weights[2 : 1 + len(x)])
-    return Link(weights, errors / scale, spread * scale, -np.log1p(-columns / len(y)) / 2)
+    """Where y lies and how widely it scatters, given `[column, row]` regressors."""
+    n, columns = len(y), [make_column(Field(None, values, None, False), False, 0, 0) for values in (*x, *given)]
+    regressors = regressors_of(tuple(columns), n)
+    basis = _basis_of(regressors.values[: min(regressors.linear, max(n // 3, 2)), :n], 3 * MAX_TERMS)
+    linear, limit = basis.size, basis.size + min(MAX_TERMS, n // 8)
+    basis.residualize(residuals := block_of([y], n))
+    selection = Selection(basis, regressors, np.zeros(len(regressors.degrees)))
+    selection.rules = selection.rules._replace(penalty=tuning.PENALTY * design_effect, entry=ENTRY * design_effect)
+    selection.aim(residuals, 1)
+    while selection.round(limit):
+        pass
+    even = _link(errors := residuals[0, :n], np.ones(n), basis.size == linear)
+    if (spread := fit_spreads(selection, errors[None], basis.hat().leverage, limit)[0]) is None:
+        return even
+    uneven = _link(errors, spread, False)
+    return uneven if n * (uneven.gain - even.gain) > SPREAD_GAIN * design_effect else even
 
 
-def blur(link: Link, y: np.ndarray, x: np.ndarray, given: np.ndarray, fitted: float) -> float:
+def blur(link: Link, y: np.ndarray, x: np.ndarray, given: np.ndarray, design_effect: float, fitted: float) -> float:
     """The nats lost to errors in the residuals that have their own covariance, times `fitted`.
 
-    Other rows' values serve as such errors. A linear link loses nothing, since they lie along it.
+    As in SIMEX, it is what as much error again loses. Other rows' values serve as such errors, and a linear link
+    loses nothing, since they lie along it.
     """
-    if not fitted or (not link.weights[1 + len(x) + len(given) :].any() and not np.ptp(link.spread)):
+    if link.linear or not fitted:
         return 0.0
-    in_x, in_y = (fitted**0.5 * np.roll(values, len(y) // 2, axis=-1) for values in (x, y))
-    moved = link.weights @ (_features(x + in_x, given) - _features(x, given))
-    return (min(float(np.mean(((in_y - moved) / link.spread) ** 2)), 1) - fitted) / 2
+    y, x = ((values + fitted**0.5 * np.roll(values, len(y) // 2, axis=-1)) for values in (y, x))
+    return max(link.gain - fit_link(y / y.std(), x, given, design_effect).gain, 0.0)
 
 
-def _features(x: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """`[feature, row]`: a constant and each column, then curves in each, and slopes that change with a condition."""
-    curved, conditions = x[:MAX_CURVED], given[:MAX_CURVED]
-    changes = _polynomials(conditions, CHANGES)
-    slopes = (curved[:, None] * changes).reshape(-1, x.shape[1])
-    curves = _polynomials(curved, ORDERS)
-    return np.concatenate((np.ones_like(x[:1]), x, given, curved * curved, curves, changes, slopes), dtype=np.float32)
+def _link(errors: np.ndarray, spread: np.ndarray, linear: bool) -> Link:
+    errors = errors / spread
+    errors -= errors.mean()
+    return Link(errors / errors.std(), spread * errors.std(), linear)
 
 
-def _polynomials(columns: np.ndarray, orders: int) -> np.ndarray:
-    """Chebyshev's, from order 1, of a bounded copy of each column."""
-    angles = np.arccos(columns / np.sqrt(columns * columns + SQUASH), dtype=np.float32)
-    return np.cos(np.arange(1, orders + 1, dtype=np.float32)[:, None, None] * angles).reshape(-1, columns.shape[1])
+def unexplained(targets: np.ndarray, regressors: np.ndarray) -> np.ndarray:
+    """What least squares on `[regressor, row]`, with no constant, leaves of `[target, row]`."""
+    n = targets.shape[1]
+    _basis_of(regressors).residualize(block := block_of(targets, n))
+    return block[:, :n]
 
 
-def _select(y: np.ndarray, block: np.ndarray, gram: np.ndarray, forced: int, design_effect: float) -> np.ndarray:
-    """Least-squares weights by forward selection, from the features' Gram matrix."""
-    count, n = block.shape
-    inner = (block @ y.astype(np.float32)).astype(np.float64)
-    left, unexplained, energy, chosen = gram.copy(), inner.copy(), float(y @ y), []
-    penalty, least = design_effect * (PENALTY + 2 * np.log(count)), 1e-4 * gram.diagonal() + 1e-9
-    for step in range(min(count, max(n // 3, 2))):
-        gains = unexplained**2 / np.where(left.diagonal() > least, left.diagonal(), np.inf)
-        best = step if step < forced else int(gains.argmax())
-        if step >= forced and gains[best] * n <= penalty * max(energy, ROUNDING * n):
-            break
-        if left[best, best] > least[best]:
-            chosen.append(best)
-            along = left[best] / left[best, best]
-            energy, unexplained = energy - gains[best], unexplained - along * unexplained[best]
-            left -= along[:, None] * left[best]
-    weights = np.zeros(count, np.float32)
-    weights[chosen] = np.linalg.solve(gram[chosen][:, chosen], inner[chosen])
-    return weights
+def slopes(targets: np.ndarray, regressors: np.ndarray) -> np.ndarray:
+    """`[target, regressor]`: the coefficients of the same."""
+    basis = _basis_of(regressors)
+    of_targets, of_regressors = (basis.residualize(block_of(block, basis.n)) for block in (targets, regressors))
+    found: np.ndarray = of_targets @ np.linalg.pinv(of_regressors)
+    return found
+
+
+def _basis_of(terms: np.ndarray, room: int = 0) -> Basis:
+    n = terms.shape[1]
+    basis = new_basis(n, len(terms) + room, Effects.none(n), Whitening())
+    basis.add(block_of(terms, n))
+    return basis

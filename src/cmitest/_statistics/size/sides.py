@@ -6,11 +6,10 @@ import numpy as np
 
 from cmitest._data.columns import Column, normal_quantiles, ranks_from, ranks_of
 from cmitest._regression.fit import Fit, Residuals
+from cmitest._statistics.size.link import SPREAD_GAIN, slopes, unexplained
 
 # Change answers. Set on the models of benchmarks/known_sizes.py.
-SPREAD_GAIN = 20.0  # the log likelihood that fitted spreads must bring; spreads fitted to noise blur a strong link
 NORMAL_ENOUGH = 0.9  # the correlation with their normal scores from which residuals are taken as they are
-LEAST_NOISE = 0.2  # as a share of the standard deviation; it bounds how far a coordinate is stretched
 BLURRED, MOST_BLUR = 100.0, 0.1  # times the chance of a tie, and at most; in standard deviations
 APART = 4.0  # standard deviations between the levels of a category
 
@@ -48,24 +47,17 @@ def mixed_coordinates(x: Side, y: Side, given: np.ndarray) -> tuple[np.ndarray, 
     """A coordinate for each column, where some are discrete. Those enter as they are: their residuals would show Z.
 
     A continuous target gets back the part of its fit that came through them, as a function of `given`. Each level
-    then shifts it by the same amount at every Z, and it is measured in units of its noise within a level.
+    then shifts it by the same amount at every Z.
     """
     targets, split = x.targets + y.targets, len(x.targets)
     residuals, scores = np.concatenate((x.residuals, y.residuals)), np.concatenate((x.scores, y.scores))
     discrete = np.array([target.discrete for target in targets])
     if len(given) and not discrete.all():
-        slopes = least_squares(residuals[discrete], residuals[~discrete])
-        noise = (residuals[~discrete] - slopes @ residuals[discrete]).std(axis=1)
-        shifts = slopes @ np.array([target.location for target in targets if target.discrete])
-        residuals[~discrete] += least_squares(given, shifts) @ given
+        weights = slopes(residuals[~discrete], residuals[discrete])
+        shifts = weights @ np.array([target.location for target in targets if target.discrete])
+        residuals[~discrete] += shifts - unexplained(shifts, given)
         scores = _scores(targets, residuals)
-        scores[~discrete] /= np.maximum(noise / residuals[~discrete].std(axis=1), LEAST_NOISE)[:, None]
     return _by_column(x.targets, scores[:split]), _by_column(y.targets, scores[split:])
-
-
-def least_squares(regressors: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """`[target, regressor]`: the weights, with no constant."""
-    return np.linalg.lstsq(regressors @ regressors.T, regressors @ targets.T)[0].T
 
 
 def standardized(block: np.ndarray) -> np.ndarray:
