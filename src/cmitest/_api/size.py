@@ -33,7 +33,8 @@ def effect_size(
     Returns
     -------
     EffectSize
-        The estimate as `nats`, its interval as `low` and `high`, and `correlation` on a scale from 0 to 1.
+        The estimate as `nats`, its interval as `low` and `high`, and `correlation` on a scale from 0 to 1. Where x and
+        y are each one number or have two levels, also `slope` in their own units, from `slope_low` to `slope_high`.
 
     Examples
     --------
@@ -44,6 +45,8 @@ def effect_size(
     (0.2, 0.6)
     >>> 0.15 < size.low < size.high < 0.3
     True
+    >>> round(size.slope, 1)
+    0.6
     """
     tester = CMITest(**options)
     return estimate_size(fields_of_arrays(x, y, z, tester.categorical), context_of(tester, x), confidence_level)

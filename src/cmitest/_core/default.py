@@ -14,9 +14,9 @@ from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._rows.series import Series
 from cmitest._statistics.covariance import Covariances, covariance_probes, many_level_probes
 from cmitest._statistics.features import make_features
+from cmitest._statistics.interaction import modifier_of_slope
 from cmitest._statistics.neighbours import Shuffles, neighbour_probes
 from cmitest._statistics.probes import SMALLEST, TREND, VARIES, combine
-from cmitest._statistics.slope import changes_of_slope
 from cmitest._statistics.tables import table_probe
 
 LEVEL = 0.05  # at which a verdict is said to turn, and a link to vary
@@ -59,8 +59,8 @@ def _varies_with(fit: Fit, covariances: Covariances, finding: Finding) -> int | 
     varies = finding.evidence.get(VARIES, 1)
     if VARIES not in finding.evidence or min(varies, finding.pvalue) > LEVEL:
         return None
-    if finding.trend and (log_p := changes_of_slope(fit)).min() <= math.log(LEVEL / len(log_p)):
-        return int(log_p.argmin())
+    if finding.trend and (column := modifier_of_slope(fit, LEVEL)) is not None:
+        return column
     if varies <= LEVEL and varies == min(finding.evidence.values()) < finding.evidence.get(TREND, 1):
         weighted = np.flatnonzero(covariances.columns >= 0)
         return int(covariances.columns[weighted[covariances.probes.log_p[weighted].argmin()]])

@@ -79,7 +79,8 @@ class EffectSize:
         slope = f"slope={self.slope:.3g}, slope_low={self.slope_low:.3g}, slope_high={self.slope_high:.3g}, "
         return (
             f"EffectSize(nats={self.nats:z.3f}, low={self.low:z.3f}, high={self.high:z.3f}, "
-            f"correlation={self.correlation:.2f}, {'' if math.isnan(self.slope) else slope}n_samples={self.n_samples}{reason})"
+            f"correlation={self.correlation:.2f}, {'' if math.isnan(self.slope) else slope}"
+            f"n_samples={self.n_samples}{reason})"
         )
 
 
@@ -126,4 +127,7 @@ def _for_size(context: Context) -> Context:
 
 def _slope(sample: Sample, fit: Fit, level: float) -> Slope:
     x, y = sample.in_own_units(0), sample.in_own_units(1)
-    return Slope() if x is None or y is None else estimate_slope(fit, x, y, level)
+    if x is None or y is None:
+        return Slope()
+    named = sample.two_levels()  # they count as 0 and 1, whatever unused levels are ordered between them
+    return estimate_slope(fit, x / np.ptp(x) if "x" in named else x, y / np.ptp(y) if "y" in named else y, level)
