@@ -8,7 +8,8 @@ import numpy as np
 
 from cmitest._core.finding import Finding
 from cmitest._core.options import Options
-from cmitest._core.plot import Picture, plot_result
+from cmitest._core.picture import Picture, picture_of
+from cmitest._core.plot import plot_result
 from cmitest._core.row_order import warn_of
 from cmitest._data.sample import Sample
 
@@ -29,14 +30,8 @@ class Description(NamedTuple):
 
 def describe(sample: Sample, finding: Finding) -> Description:
     modifier = None if finding.varies_with is None else sample.fields.z[finding.varies_with]
-    direction, picture = finding.trend, None
-    if direction:
-        direction *= sample.orientation(0) * sample.orientation(1)
-    if finding.shown is not None:
-        rows = sample.rows[:: finding.shown.stride]
-        x, y = (role[0].rows(rows) for role in sample.fields[:2])
-        residuals = finding.shown.residuals * np.array([[sample.orientation(0)], [sample.orientation(1)]], np.float32)
-        picture = Picture(x, y, residuals, modifier and modifier.rows(rows), bool(sample.z))
+    direction = finding.trend and finding.trend * sample.orientation(0) * sample.orientation(1)
+    picture = None if finding.shown is None else picture_of(sample, finding.varies_with)
     return Description(sample.n, sample.dropped, sample.two_levels(), direction, modifier and modifier.label, picture)
 
 
