@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.causal_models import LATER, LARGE, TUNED, Model, linear
+from benchmarks.causal_models import LARGE, LATER, TUNED, Model, linear
 from benchmarks.timing import once, show
 from cmitest import learn_graph
 from cmitest._search.equivalence import compelled_arrows

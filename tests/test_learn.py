@@ -116,7 +116,7 @@ def test_slopes_are_of_the_target_given_its_other_parents(rng):
 
 @pytest.mark.parametrize("search", [partial(learn_graph, resamples=2), partial(markov_blanket, target=0)])
 def test_a_search_warns_once_of_the_order_of_rows(rng, search):
-    walks = pd.DataFrame(rng.normal(size=(300, 10)).cumsum(axis=0))
+    walks = pd.DataFrame(rng.normal(size=(300, 7)).cumsum(axis=0))
     with pytest.warns(RowOrderWarning) as caught:
         search(walks, **OPTIONS)
     assert len(caught) == 1
