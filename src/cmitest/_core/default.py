@@ -10,7 +10,7 @@ from cmitest._core.finding import Finding, Shown
 from cmitest._core.model import Model, Untestable, model_of, untestable
 from cmitest._core.row_order import Doubt
 from cmitest._data.sample import Sample
-from cmitest._regression.fit import Fit, fit_on_z
+from cmitest._regression.fit import Fit
 from cmitest._rows.series import Series
 from cmitest._statistics.covariance import Covariances, covariance_probes, many_level_probes
 from cmitest._statistics.features import make_features
@@ -31,8 +31,8 @@ def default_test(sample: Sample, context: Context, described: bool) -> Finding:
     shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after, options.seed)
     finding = _test(sample, model, shuffles, described)
     # Taking rows for a series can lose a rejection, and taking them for independent can gain one.
-    as_series = isinstance(model.rival, Series)
-    if model.rival and (finding.pvalue <= LEVEL) == as_series and not untestable(fit := fit_on_z(sample, model.rival)):
+    as_series = isinstance(model.fit.rows, Series)
+    if model.rival and (finding.pvalue <= LEVEL) != as_series and not untestable(fit := model.rival()):
         pvalues = finding.pvalue, _test(sample, model._replace(fit=fit), shuffles, False).pvalue
         if min(pvalues) <= LEVEL < max(pvalues):
             return replace(finding, doubt=Doubt(*sorted(pvalues)))

@@ -1,5 +1,8 @@
 """From a question to its sample, and to the one decision on what its rows are and the fit that follows from it."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +23,7 @@ from cmitest._runtime.errors import InputError
 class Model(NamedTuple):
     fit: Fit
     shuffle: str  # what the rows were taken for
-    rival: Rows | None = None  # what else the rows could be, if the data cannot say
+    rival: Callable[[], Fit] | None = None  # gives the fit for what else they could be, if the data cannot say
 
 
 class Untestable(NamedTuple):
@@ -59,9 +62,18 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
         found = autocorrelation(*model.fit.values())
         # A series whose residuals share no autocorrelation needs no allowance for it, but less counts as some.
         guess = Guess(found.shared > tuning.SERIAL / 1.5, True) if declared else guess_rows(found, sample.x + sample.y)
-        rival = None if guess.clear else Independent() if guess.series else Series()
-        model = Model(fit_on_z(sample, Series()), Series.name, rival) if guess.series else model._replace(rival=rival)
+        plain, serial = model.fit, partial(_as_series, sample, model.fit)
+        if guess.series:
+            model = Model(serial(), Series.name, None if guess.clear else lambda: plain)
+        elif not guess.clear:
+            model = Model(plain, name, serial)
     return Untestable(cause, model.shuffle) if (cause := untestable(model.fit)) else model
+
+
+def _as_series(sample: Sample, fit: Fit) -> Fit:
+    """A fit for independent rows serves, unless they are to be whitened."""
+    rows = Series()
+    return fit_on_z(sample, rows) if rows.whitening(*fit.values()).acts else replace(fit, rows=rows, cells=None)
 
 
 def untestable(fit: Fit) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 from cmitest._regression.effects import Effects, absorb
 from cmitest._rows.sums import Hat
 from cmitest._rows.whitening import Whitening, whiten
-from cmitest._runtime.algebra import blank, dot, normalize, orthonormalize, project, scale
+from cmitest._runtime.algebra import blank, copy, dot, normalize, orthonormalize, project
 from cmitest._runtime.jit import kernel
 
 PANEL = 16  # speed only: vectors that are projected together, and for which Ctrl-C waits
@@ -51,7 +51,7 @@ class Basis(NamedTuple):
             room = self.terms[self.used[0] :][: len(panel := block[first : first + PANEL])]
             room[:] = panel
             offer(self, self.size, room)
-            keep(self.terms, self.used, room)
+            keep(self, room)
 
     def residualize(self, block: np.ndarray) -> np.ndarray:
         """Replace each vector by its whitened residuals, and return `[vector, term]`: the coefficients."""
@@ -86,9 +86,12 @@ def offer(basis: Basis, size: int, block: np.ndarray) -> None:
 
 
 @kernel
-def keep(terms: np.ndarray, used: np.ndarray, block: np.ndarray) -> None:
-    """Take in those of some offered candidates that are not 0."""
-    for index in range(len(block)):
-        if dot(block[index], block[index]) > 0:
-            scale(terms[used[0]], block[index], 1.0)
-            used[0] += 1
+def keep(basis: Basis, block: np.ndarray) -> None:
+    """Take in those of some offered candidates that are not 0. A second pass removes the rounding of the first."""
+    for first in range(0, len(block), PANEL):
+        panel = block[first : first + PANEL]
+        orthonormalize(basis.terms[: basis.used[0]], panel, basis.coefficients)
+        for index in range(len(panel)):
+            if dot(panel[index], panel[index]) > 0:
+                copy(basis.terms[basis.used[0]], panel[index], 1.0)
+                basis.used[0] += 1

@@ -12,7 +12,7 @@ from cmitest._runtime.algebra import DEPENDENT, dot, sweep
 from cmitest._runtime.jit import as_index, kernel, step
 
 # Alternating projections stop when a sweep takes this share of what is left, or after so many.
-CONVERGED, SWEEPS = 1e-10, 300
+CONVERGED, SWEEPS = 1e-7, 50
 
 
 class Effects(NamedTuple):

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._regression.regressors import Regressors, learn_recurrence, next_polynomial
+from cmitest._regression.regressors import Regressors, learn_recurrence, raise_degree
 from cmitest._regression.runs import Runs, cost_of_choice
-from cmitest._runtime.algebra import blend, dot, multiply, scale
-from cmitest._runtime.jit import as_index, inline, kernel, step
-from cmitest._runtime.vector import LANES, load, splat, store, total
+from cmitest._runtime.algebra import TILE, blend, copy, dot, multiply, scale
+from cmitest._runtime.jit import as_index, inline, kernel, step, summing
 
 
 class Errors(NamedTuple):
@@ -51,11 +50,11 @@ def standardize(errors: Errors, freedom: int) -> None:
         variances[row] = 0.5
     for target in range(len(standard)):
         own = standard[target]
-        scale(own, residuals[target], np.sqrt(freedom / (dot(residuals[target], residuals[target]) + 1e-300)))
+        copy(own, residuals[target], np.sqrt(freedom / (dot(residuals[target], residuals[target]) + 1e-300)))
         for other in range(target):
             correlation = min(max(dot(own, standard[other]) / freedom, -0.999), 0.999)
-            blend(own, own, 1.0, standard[other], -correlation * abs(correlation))
-        scale(own, own, np.sqrt(freedom / (dot(own, own) + 1e-300)))
+            blend(own, 1.0, standard[other], -correlation * abs(correlation))
+        scale(own, np.sqrt(freedom / (dot(own, own) + 1e-300)))
         for row in range(len(own)):
             variances[row] += own[row] * own[row] * (0.5 / len(standard))
 
@@ -70,17 +69,33 @@ def best_prefix(block: np.ndarray, standard: np.ndarray, penalty: float) -> tupl
     for term in range(len(block)):
         chi_square = 0.0
         for target in range(len(standard)):
-            weight, squares = dot(block[term], standard[target]), splat(0, block)
-            for start in range(0, block.shape[1], LANES):
-                value = load(block, (term, start))
-                product = value * (load(standard, (target, start)) - value * (weight / 2))
-                squares += product * product
-            chi_square += weight * weight / max(total(squares), 1.0)
+            weight = dot(block[term], standard[target])
+            chi_square += weight * weight / max(_white_variance(block[term], standard[target], weight / 2), 1.0)
         if chi_square > 0:
             gain += evidence(chi_square, len(standard)) - penalty
             if gain > best:
                 best, length = gain, term + 1
     return best, length
+
+
+@summing
+def _white_variance(term: np.ndarray, errors: np.ndarray, weight: float) -> float:
+    total = 0.0
+    for row in range(len(term)):
+        product = term[row] * (errors[row] - weight * term[row])
+        total += product * product
+    return total
+
+
+@summing
+def _add_products(term: np.ndarray, errors: Errors, start: int, sums: np.ndarray) -> None:
+    """Add the term's product with each target, and last its variance, over the rows from `start`."""
+    variances, variance = errors.variances[start:], 0.0
+    for row in range(len(term)):
+        variance += term[row] * term[row] * variances[row]
+    sums[-1] += variance
+    for target in range(len(errors.standard)):
+        sums[target] += dot(term, errors.standard[target, start:])
 
 
 @kernel
@@ -95,8 +110,8 @@ def screen(
     first: int,
     last: int,
 ) -> None:
-    """Score the runs of some parents on every `stride`-th vector of rows, as if they were orthogonal to the basis."""
-    values, standard, targets = regressors.values, errors.standard, len(errors.standard)
+    """Score the runs of some parents on every `stride`-th tile of rows, as if they were orthogonal to the basis."""
+    values, targets = regressors.values, len(errors.standard)
     for parent in range(first, last):
         left, right = runs.parents[parent, 0], runs.parents[parent, 1]
         for index in range(runs.limit.shape[1]):
@@ -111,38 +126,35 @@ def screen(
             learn_recurrence(regressors, index, limit, scratch)
             for place in range(limit - taken):
                 for target in range(targets + 1):
-                    store(sums, (place, target, 0), 0.0)
-            for start in range(0, values.shape[1], stride * LANES):
-                current = load(values, (left, start)) * load(values, (right, start))
-                value, previous = load(values, (index, start)), current * 0.0
+                    sums[place, target] = 0.0
+            for start in range(0, values.shape[1], stride * TILE):
+                rows, size = slice(start, start + TILE), min(TILE, values.shape[1] - start)
+                multiply(scratch[0, :size], values[left, rows], values[right, rows])
+                copy(scratch[1, :size], scratch[0], 0.0)
                 for degree in range(1, limit + 1):
-                    previous, current = current, next_polynomial(value, previous, current, recurrence, degree)
+                    raised = scratch[degree % 2, :size]
+                    raise_degree(raised, scratch[1 - degree % 2], values[index, rows], recurrence, degree)
                     if degree > taken:
-                        own = sums[degree - taken - 1]
-                        for target in range(targets):
-                            store(own, (target, 0), load(own, (target, 0)) + current * load(standard, (target, start)))
-                        variance = current * current * load(errors.variances, start)
-                        store(own, (targets, 0), load(own, (targets, 0)) + variance)
+                        _add_products(raised, errors, start, sums[degree - taken - 1])
             gain = -entry_of(runs, parent, index, rules)
             for place in range(limit - taken):
                 squares = 0.0
                 for target in range(targets):
-                    weight = total(load(sums, (place, target, 0)))
-                    squares += weight * weight
-                gain += evidence(squares / (total(load(sums, (place, targets, 0))) + 1e-300), targets) - rules.penalty
+                    squares += sums[place, target] * sums[place, target]
+                gain += evidence(squares / (sums[place, targets] + 1e-300), targets) - rules.penalty
                 if gain > runs.promise[parent, index]:
                     runs.promise[parent, index], runs.end[parent, index] = gain, taken + place + 1
 
 
 @step
-def write_best_step(parent: np.ndarray, levels: np.ndarray, count: int, errors: Errors, scratch: np.ndarray) -> None:
-    """Put in `scratch[0]` the step that has the most evidence under a parent: at the peak of the cumulative sums."""
+def write_best_step(parent: np.ndarray, levels: np.ndarray, count: int, errors: Errors, scratch: np.ndarray) -> float:
+    """Put in `scratch[0]` the best step under a parent, at the peak of the cumulative sums. Return its chi-square."""
     product, energy, sums, squares = scratch[0], scratch[1], scratch[2], scratch[3]
-    multiply(product, parent, parent)
-    multiply(product, product, errors.variances)
+    multiply(sums, parent, parent)
+    multiply(product, sums, errors.variances)
     _accumulate(product, levels, energy[:count])
     whole = energy[count - 1] + 1e-300
-    scale(squares, parent, 0.0)
+    copy(squares, parent, 0.0)
     for target in range(len(errors.standard)):
         multiply(product, parent, errors.standard[target])
         _accumulate(product, levels, sums[:count])
@@ -156,6 +168,7 @@ def write_best_step(parent: np.ndarray, levels: np.ndarray, count: int, errors: 
             best, last = squares[level] / variance, level
     for row in range(len(levels)):
         product[row] = levels[row] > last
+    return best * whole
 
 
 @step

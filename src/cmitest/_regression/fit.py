@@ -91,9 +91,10 @@ def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np
     t = t_values(basis, values.copy(), selected) if basis.size > location.linear else np.empty((len(targets), 0))
 
     standard, spreads = errors.copy(), dict.fromkeys(smooth)
+    limit = min(basis.size + int(n**0.5), location.limit)
     standard[smooth] /= np.sqrt(np.maximum(1 - hat.leverage, LEAST_FREE))
     if selection and smooth:
-        spreads = dict(zip(smooth, fit_spreads(selection, standard[smooth], hat.leverage, location.limit), strict=True))
+        spreads = dict(zip(smooth, fit_spreads(selection, standard[smooth], hat.leverage, limit), strict=True))
     for i in kept:
         if (spread := spreads.get(i)) is not None:
             standard[i], explained[i] = standard[i] / spread, True
@@ -104,7 +105,7 @@ def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np
         scores = normal_quantiles(n)[np.array(list(ranks.values()))]
         basis.residualize(block := block_of([*scores, *np.minimum(scores * scores, tuning.LARGEST**2)], n))
         selection.aim(block, len(block))
-        while selection.round(location.limit):
+        while selection.round(limit):
             pass
 
     fitted = (values[:, :n] - errors) / noise[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from cmitest._data.columns import Column
 from cmitest._regression.basis import Basis, new_basis
 from cmitest._regression.effects import Effects
-from cmitest._regression.radial import add_radial
+from cmitest._regression.radial import Radial
 from cmitest._regression.regressors import regressors_of
 from cmitest._regression.selection import Selection
 from cmitest._regression.targets import ROUNDING_64, Target
@@ -53,6 +53,8 @@ class Location:
         self.limit = self.linear + min(terms, max(freedom // 3, min(freedom // 2, 4)))
         self._first = min((2 * self.linear + self.limit) // 3 + 2, self.limit)
         self.selection: Selection | None = None
+        self._settled = False
+        self._checkpoint: tuple[int, np.ndarray | float] = 0, 0.0  # a number of terms, and the link's t values then
         self._choose_scales()
 
     def errors(self) -> np.ndarray:
@@ -68,11 +70,29 @@ class Location:
         return self.selection
 
     def finish(self, selection: Selection) -> None:
-        """Radial functions have their turn, and then products and steps again."""
-        size, targets = self.basis.size, self.values[: len(self.problem.targets)]
-        rough = max(size - self.linear - 2 * tuning.RADIAL // 3, 0)
-        if add_radial(selection, targets, (self._first + 3 * self.limit) // 4, rough) or size + 2 > self._first:
-            self._grow(selection, self.limit)
+        """Radial functions have their turn, and then products and steps again, each time with twice the room."""
+        radial, limit = Radial(selection, self.values[: len(self.problem.targets)]), self._first
+        least = max(self.basis.size - self.linear - 2 * tuning.RADIAL // 3, 0)
+        while limit < self.limit and not self._settled:
+            full, size = self.basis.size + 2 > limit, self.basis.size
+            limit = min(max(2 * size - self.linear, self.linear + 3 * tuning.RADIAL), self.limit)
+            if radial.extend((size + 3 * limit) // 4, least) or full:
+                self._grow(selection, limit)
+            if self.basis.size < (size + limit) // 2:
+                break
+            least = 0
+
+    def _has_settled(self) -> bool:
+        """Whether doubling the terms has all but ceased to move the link. More would then change no verdict."""
+        count, (last, before) = self.basis.size - self.linear, self._checkpoint
+        if count >= max(1.5 * last, tuning.RADIAL):
+            residuals, split = self.residuals[: len(self.problem.targets)], self.problem.split
+            residuals = residuals / np.sqrt(np.einsum("tn,tn->t", residuals, residuals) + 1e-300)[:, None]
+            link = np.einsum("an,bn->ab", residuals[:split], residuals[split:]) * self.basis.freedom**0.5
+            moved, size = (float(np.sqrt(np.mean(each * each))) for each in (link - before, link))
+            self._settled = bool(last) and moved < tuning.SETTLED * (1 + size / 4)
+            self._checkpoint = count, link
+        return self._settled
 
     def _grow(self, selection: Selection, limit: int) -> None:
         n, split = self.basis.n, self.problem.split
@@ -83,7 +103,7 @@ class Location:
                 best = min(targets, key=left.__getitem__)
                 if 1 - left[best] > tuning.CLEAR * (n - self.basis.freedom) / n:
                     selection.renew(side, self.values[best, :n] - errors[best])
-            if max(left) < ROUNDING_64**2 or not selection.round(limit):
+            if max(left) < ROUNDING_64**2 or self._has_settled() or not selection.round(limit):
                 return
             if self._choose_scales():
                 selection.aim(self.residuals, len(left))

@@ -8,9 +8,8 @@ from cmitest._regression.basis import PANEL, offer
 from cmitest._regression.evidence import best_prefix
 from cmitest._regression.selection import Selection
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, block_of
+from cmitest._runtime.algebra import blank, block_of, copy
 from cmitest._runtime.jit import kernel
-from cmitest._runtime.vector import LANES, load, minimum, splat, store, where
 
 PILOT_ROWS = 2048  # on which the metric is learned; it bounds the time
 FLATTEST = 0.05  # the least weight of a direction, which keeps the metric invertible
@@ -25,28 +24,36 @@ class _Centres(NamedTuple):
     sharpness: np.ndarray
 
 
-def add_radial(selection: Selection, targets: np.ndarray, limit: int, least: int) -> bool:
-    """Add the functions that the evidence calls for, and `least` at least. Return whether any were."""
-    basis, regressors, relevance = selection.basis, selection.regressors, selection.runs.relevance
-    n, room, count = basis.n, limit - basis.size, len(regressors.degrees) - 2
-    # The first regressor of each number, and every indicator, by the relevance of the column.
-    source, degrees = regressors.source[:count], regressors.degrees[:count]
-    first = 1 + np.flatnonzero(((source[1:] != source[:-1]) | (degrees[1:] == 1))[: regressors.linear - 1])
-    weights = np.where(
-        degrees[first] == 1, relevance[first], np.bincount(source[1:], relevance[1:count])[source[first]]
-    )
-    chosen = first[(-weights).argsort(kind="stable")[: tuning.TRIPLES]]
-    if room < 4 or degrees[chosen].max() < 2:
-        return False
-    points = regressors.values[chosen]
-    if not least and not _shown(selection, _centres(points, n, room), min(tuning.RADIAL, room), 0)[0]:
-        return False
-    if len(points) > 1:
-        points = np.einsum("ab,bn->an", _learn_metric(points[:, :n], targets[:, :n]), points)
-    shown, written = _shown(selection, _centres(points, n, room), room, least)
-    size = basis.size
-    selection.accept(basis.terms[size:][: min(max(int(tuning.MARGIN * shown), least), written)])
-    return basis.size > size
+class Radial:
+    """The functions of one fit, in the space of the most relevant columns."""
+
+    def __init__(self, selection: Selection, targets: np.ndarray) -> None:
+        self._selection, self._targets, regressors = selection, targets, selection.regressors
+        count, relevance = len(regressors.degrees) - 2, selection.runs.relevance
+        source, degrees = regressors.source[:count], regressors.degrees[:count]
+        # The first regressor of each number, by the relevance of its column; and every indicator, by its own.
+        first = 1 + np.flatnonzero(((source[1:] != source[:-1]) | (degrees[1:] == 1))[: regressors.linear - 1])
+        of_columns = np.bincount(source[1:], relevance[1:count])[source[first]]
+        ranked = first[(-np.where(degrees[first] == 1, relevance[first], of_columns)).argsort(kind="stable")]
+        self._points = regressors.values[ranked[: tuning.TRIPLES]]
+        self._curved = degrees[ranked[: tuning.TRIPLES]].max() > 1
+        self._centres: _Centres | None = None
+
+    def extend(self, limit: int, least: int) -> bool:
+        """Add the next functions that the evidence calls for, and `least` at least. Return whether any were."""
+        selection, basis, points = self._selection, self._selection.basis, self._points
+        n, size, room = basis.n, basis.size, limit - basis.size
+        if room < 4 or not self._curved:
+            return False
+        if self._centres is None:
+            if not least and not _shown(selection, _centres(points, n, room), min(tuning.RADIAL, room), 0)[0]:
+                return False
+            if len(points) > 1:
+                points = np.einsum("ab,bn->an", _learn_metric(points[:, :n], self._targets[:, :n]), points)
+            self._centres = _centres(points, n, len(basis.terms))
+        shown, written = _shown(selection, self._centres, room, least)
+        selection.accept(basis.terms[size:][: min(max(int(tuning.MARGIN * shown), least), written)])
+        return basis.size > size
 
 
 def _centres(points: np.ndarray, n: int, count: int) -> _Centres:
@@ -63,7 +70,7 @@ def _shown(selection: Selection, centres: _Centres, most: int, least: int) -> tu
     """
     basis, shown, written = selection.basis, 0, 0
     room = basis.terms[basis.size :]
-    while written < (wanted := min(max(2 * shown + 2 * tuning.RADIAL, least), most)):
+    while written < (wanted := min(max(2 * shown + tuning.RADIAL, least), most)):
         for first in range(written, wanted, PANEL):
             _write(centres, first, panel := room[first : min(first + PANEL, wanted)])
             offer(basis, basis.size + first, panel)
@@ -98,17 +105,17 @@ def _write(centres: _Centres, first: int, out: np.ndarray) -> None:
     """Choose the next centres, and write their functions: (1 + (distance / width) ** 2) ** -2."""
     points, clearance = centres.points, centres.clearance
     for index in range(len(out)):
-        centre, farthest = 0, clearance[0]
+        centre, farthest, heights = 0, clearance[0], out[index]
         for row in range(len(clearance)):
             if clearance[row] > farthest:
                 centre, farthest = row, clearance[row]
         sharpness = 1 / (4 * farthest + 1e-9)
         centres.rows[first + index], centres.sharpness[first + index] = centre, sharpness
-        for start in range(0, len(clearance), LANES):
-            distance = splat(0, points)
-            for direction in range(len(points)):
-                offset = load(points, (direction, start)) - points[direction, centre]
-                distance += offset * offset
-            store(clearance, start, minimum(load(clearance, start), distance))
-            decay = splat(1, points) / (distance * sharpness + 1)
-            store(out, (index, start), where(load(clearance, start) > -1, decay * decay, 0))
+        copy(heights, clearance, 0.0)
+        for direction in range(len(points)):
+            values, middle = points[direction], points[direction, centre]
+            for row in range(len(heights)):
+                heights[row] += (values[row] - middle) * (values[row] - middle)
+        for row in range(len(heights)):
+            clearance[row], root = min(clearance[row], heights[row]), 1 + heights[row] * sharpness
+            heights[row] = (clearance[row] >= 0) / (root * root)

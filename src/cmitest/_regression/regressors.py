@@ -7,9 +7,8 @@ import numpy as np
 from cmitest._data.categories import indicators
 from cmitest._data.columns import Column
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, blend, dot, multiply, scale
-from cmitest._runtime.jit import inline, step
-from cmitest._runtime.vector import LANES, Vector, load, store
+from cmitest._runtime.algebra import blank, copy, dot, multiply, scale
+from cmitest._runtime.jit import step, summing
 
 MAX_FACTORS = 96  # fitted functions and steps that can become factors; it bounds the time of a round
 
@@ -69,11 +68,14 @@ def regressors_of(z: tuple[Column, ...], n: int) -> Regressors:
     return Regressors(block, len(linear), np.array(degrees), np.array(source), recurrence, known, levels, counts)
 
 
-@inline
-def next_polynomial(value: Vector, previous: Vector, current: Vector, recurrence: np.ndarray, degree: int) -> Vector:
-    """The three-term recurrence, from the polynomials of degrees `degree - 2` and `degree - 1`."""
-    raised = (value - recurrence[degree, 0]) * current - previous * recurrence[degree - 1, 1]
-    return raised * (1 / recurrence[degree, 1])
+@summing
+def raise_degree(
+    previous: np.ndarray, current: np.ndarray, values: np.ndarray, recurrence: np.ndarray, degree: int
+) -> None:
+    """The three-term recurrence: replace the polynomial of `degree - 2` by that of `degree`."""
+    centre, below, factor = recurrence[degree, 0], recurrence[degree - 1, 1], 1 / recurrence[degree, 1]
+    for row in range(len(values)):
+        previous[row] = ((values[row] - centre) * current[row] - below * previous[row]) * factor
 
 
 @step
@@ -82,28 +84,28 @@ def learn_recurrence(regressors: Regressors, index: int, degree: int, scratch: n
     if degree <= regressors.known[index]:
         return
     values, recurrence, n = regressors.values[index], regressors.recurrence[index], regressors.levels.shape[1]
-    scale(scratch[0], regressors.values[0], 1.0)
-    scale(scratch[2], values, 0.0)
+    copy(scratch[0], regressors.values[0], 1.0)
+    copy(scratch[1], values, 0.0)
     recurrence[0, 1] = 0.0
     for each in range(1, degree + 1):
-        previous, current, raised = scratch[(each + 1) % 3], scratch[(each + 2) % 3], scratch[each % 3]
-        multiply(raised, values, current)
-        recurrence[each, 0] = dot(raised, current) / n
-        blend(previous, previous, recurrence[each - 1, 1], current, recurrence[each, 0])
-        blend(raised, raised, 1.0, previous, -1.0)
+        raised, current = scratch[each % 2], scratch[1 - each % 2]
+        multiply(scratch[2], values, current)
+        recurrence[each, 0], recurrence[each, 1] = dot(scratch[2], current) / n, 1.0
+        raise_degree(raised, current, values, recurrence, each)
         recurrence[each, 1] = np.sqrt(dot(raised, raised) / n) + 1e-9
-        scale(raised, raised, 1 / recurrence[each, 1])
+        scale(raised, 1 / recurrence[each, 1])
     regressors.known[index] = degree
 
 
 @step
-def write_polynomials(regressors: Regressors, index: int, parent: np.ndarray, taken: int, out: np.ndarray) -> None:
+def write_polynomials(
+    regressors: Regressors, index: int, parent: np.ndarray, taken: int, out: np.ndarray, scratch: np.ndarray
+) -> None:
     """A parent times each of the polynomials that follow degree `taken`."""
-    recurrence = regressors.recurrence[index]
-    for start in range(0, len(parent), LANES):
-        value, current = load(regressors.values, (index, start)), load(parent, start)
-        previous = current * 0.0
-        for degree in range(1, taken + len(out) + 1):
-            previous, current = current, next_polynomial(value, previous, current, recurrence, degree)
-            if degree > taken:
-                store(out, (degree - taken - 1, start), current)
+    copy(scratch[0], parent, 1.0)
+    copy(scratch[1], parent, 0.0)
+    for degree in range(1, taken + len(out) + 1):
+        raised = scratch[degree % 2]
+        raise_degree(raised, scratch[1 - degree % 2], regressors.values[index], regressors.recurrence[index], degree)
+        if degree > taken:
+            copy(out[degree - taken - 1], raised, 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from cmitest._regression.regressors import MAX_FACTORS, Regressors
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import dot, scale
+from cmitest._runtime.algebra import copy, dot
 from cmitest._runtime.jit import kernel, signed, step
 
 PARENTS, FACTORS = 0, 1
@@ -84,8 +84,8 @@ def adopt(
     if new + 2 > len(values) or runs.used[PARENTS] + 3 > len(runs.parents):
         return
     left, right = runs.parents[parent, 0], runs.parents[parent, 1]
-    scale(values[new], function, 1 / np.sqrt(dot(function, function) + 1e-300))
-    scale(values[new + 1], product, 1.0)
+    copy(values[new], function, 1 / np.sqrt(dot(function, function) + 1e-300))
+    copy(values[new + 1], product, 1.0)
     runs.origins[new], runs.origins[new + 1] = index, runs.origins[right]
     runs.used[FACTORS] += 1 + (left > 0)
     for partner in range(1 + (right > 0) + (left > 0)):

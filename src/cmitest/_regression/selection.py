@@ -13,11 +13,9 @@ from cmitest._regression.regressors import Regressors, learn_recurrence, write_p
 from cmitest._regression.runs import PARENTS, Runs, adopt, cost_of_choice, first_runs
 from cmitest._rows.whitening import whiten
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, blend, dot, multiply, project, scale
-from cmitest._runtime.arrays import aligned
+from cmitest._runtime.algebra import blank, blend, copy, dot, multiply, project
 from cmitest._runtime.jit import kernel, step
 from cmitest._runtime.threads import parallel_for
-from cmitest._runtime.vector import LANES
 
 SCREENED = 64  # times the root of the rows: those that a screen reads. A term that they hide could bias nothing
 FEW_ROWS = 50_000  # speed only: with more, each try is a call of its own, since Ctrl-C waits for it
@@ -35,7 +33,7 @@ class Selection:
         """Select for the first `targets` of these residuals from the basis. All of them are kept up to date."""
         block = blank(targets + 1, self.basis.n)
         self.errors = Errors(residuals, block[1:], block[0])
-        self._sums = aligned((self.regressors.recurrence.shape[1], targets + 1, LANES), np.float64)
+        self._sums = np.empty((self.regressors.recurrence.shape[1], targets + 1))
         standardize(self.errors, self.basis.freedom)
 
     def renew(self, side: int, fitted: np.ndarray) -> None:
@@ -68,7 +66,7 @@ class Selection:
 @kernel
 def _accept(basis: Basis, errors: Errors, block: np.ndarray) -> None:
     first = basis.used[0]
-    keep(basis.terms, basis.used, block)
+    keep(basis, block)
     project(basis.terms[first : basis.used[0]], errors.residuals, basis.coefficients)
     standardize(errors, basis.n - basis.absorbed - basis.used[0])
 
@@ -97,17 +95,18 @@ def _try_runs(
         end = min(int(rules.margin * runs.end[parent, index]) + 1, regressors.degrees[index], taken + limit - size)
         run, jump = basis.terms[size : size + end - taken], scratch[4:6]
         learn_recurrence(regressors, index, end, scratch)
-        write_polynomials(regressors, index, product, taken, run)
+        write_polynomials(regressors, index, product, taken, run, scratch)
         offer(basis, size, run)
         gain, length = best_prefix(run, errors.standard, rules.penalty)
         step_gain = -np.inf
         if gain > 0 and column >= 0 and regressors.counts[column] > 3:  # a step shows in the polynomials too
-            write_best_step(product, regressors.levels[column], regressors.counts[column], scored, scratch)
-            multiply(jump[0], product, function)
-            scale(jump[1], product, 1.0)
-            offer(basis, size, jump)
-            step_gain = best_prefix(jump[:1], errors.standard, rules.penalty)[0]
-            step_gain -= rules.entry + cost_of_choice(runs, parent) + rules.step_entry
+            cost = rules.entry + cost_of_choice(runs, parent) + rules.step_entry
+            # Its chi-square leaves out what the basis holds of it already, which is seldom over half.
+            if write_best_step(product, regressors.levels[column], regressors.counts[column], scored, scratch) > cost:
+                multiply(jump[0], product, function)
+                copy(jump[1], product, 1.0)
+                offer(basis, size, jump)
+                step_gain = best_prefix(jump[:1], errors.standard, rules.penalty)[0] - cost
         gain -= entry_of(runs, parent, index, rules)
         if max(gain, step_gain) <= 0:
             failures += 1
@@ -123,11 +122,11 @@ def _try_runs(
                 max(2 * end + runs.degree, runs.limit[parent, index]), regressors.degrees[index]
             )
             polynomials = basis.terms[size + len(run) : size + len(run) + length]
-            write_polynomials(regressors, index, values[0], taken, polynomials)
+            write_polynomials(regressors, index, values[0], taken, polynomials, scratch)
             _write_fitted_function(polynomials, product, scored.standard, scratch)
         for _ in range(1 + stepped):  # a step has two sides
             adopt(runs, regressors, parent, product, index, function, stepped)
-            blend(function, values[0], 1.0, function, -1.0)
+            blend(function, -1.0, values[0], 1.0)
         _accept(basis, errors, jump if stepped else run[: end - taken])
     return failures
 
@@ -140,10 +139,10 @@ def _write_fitted_function(
     best, weighted, function = -1.0, scratch[1], scratch[2]
     for target in range(len(standard)):
         multiply(weighted, parent, standard[target])
-        scale(function, parent, 0.0)
+        copy(function, parent, 0.0)
         for term in range(len(polynomials)):
-            blend(function, function, 1.0, polynomials[term], dot(weighted, polynomials[term]))
+            blend(function, 1.0, polynomials[term], dot(weighted, polynomials[term]))
         energy = dot(function, function)
         if energy > best:
             best = energy
-            scale(scratch[0], function, 1.0)
+            copy(scratch[0], function, 1.0)

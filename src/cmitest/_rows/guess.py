@@ -7,9 +7,8 @@ import numpy as np
 from cmitest._data.columns import Column
 from cmitest._rows.series import FADED
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, dot
+from cmitest._runtime.algebra import dot, scale
 from cmitest._runtime.jit import kernel
-from cmitest._runtime.vector import LANES, load, splat, total
 
 LAGS = 24  # two years of months, or a day of hours
 UNEVEN = 0.4  # three standard errors under that half, at 100 rows
@@ -25,13 +24,13 @@ class Autocorrelation(NamedTuple):
     """Of what the link leaves of X and of Y. Only their product changes the variance of a sum (Bartlett's formula)."""
 
     shared: float  # the weighted sum of that product over the lags, in standard errors
-    late: float  # the product over the later lags
+    late: float  # its mean over the later lags, with the link left in
 
 
 def autocorrelation(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
     """`x` and `y` are `[target, row]` residuals. Both their values and their sizes are looked at."""
     found = _shared(x[:MAX_TARGETS], y[:MAX_TARGETS])
-    return found if found.shared < 1 else _shared(_without(x, y), _without(y, x))
+    return found if found.shared < 1 else found._replace(shared=_shared(_without(x, y), _without(y, x)).shared)
 
 
 def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -44,16 +43,9 @@ def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _shared(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
     n = x.shape[1]
-    lags, block = min(LAGS, max(n // 4, 1)), blank(len(x) + len(y), n + LANES)
-    block[: len(x), :n], block[len(x) :, :n], block[:, n:] = x, y, 0
-    _autocorrelations(block, n, found := np.empty((2, len(block), lags)))
-    of_x, of_y, weights = found[:, : len(x), None], found[:, None, len(x) :], 1 / np.arange(1, lags + 1)
-    variances = ((1 / n + of_x * of_x + of_y * of_y) * weights).sum(axis=3) / n  # were either side white
-    shared, late = (
-        (of_x * of_y * weights**0.5).sum(axis=3) / variances**0.5,
-        found[0, :, lags // 2 :].sum(axis=1).tolist(),
-    )
-    return Autocorrelation(shared.max(), max(late[: len(x)]) * max(late[len(x) :]) / (lags - lags // 2) ** 2)
+    lags, block = min(LAGS, max(n // 4, 1)), np.concatenate((x, y))
+    shared, late = _shared_autocorrelation(block, len(x), np.empty((len(block), lags)))
+    return Autocorrelation(shared, late)
 
 
 def guess_rows(found: Autocorrelation, columns: tuple[Column, ...]) -> Guess:
@@ -98,21 +90,29 @@ def _breaks_of_cycle(levels: np.ndarray) -> int:
 
 
 @kernel
-def _autocorrelations(block: np.ndarray, n: int, out: np.ndarray) -> None:
-    """`out[values or sizes, vector, lag]`. The block is used up."""
-    for index in range(len(block)):
-        vector = block[index]
-        largest = 2 * np.sqrt(dot(vector, vector) / n)  # so that no outlier decides
-        for kind in range(2):
-            mean = 0.0
+def _shared_autocorrelation(block: np.ndarray, split: int, found: np.ndarray) -> tuple[float, float]:
+    """The largest over the pairs of targets, of which X has the first `split`. The block is used up."""
+    (_, n), lags, shared, late = block.shape, found.shape[1], 0.0, 0.0
+    for sizes in range(2):
+        for index in range(len(block)):
+            vector, mean = block[index], 0.0
+            largest = 2 * np.sqrt(dot(vector, vector) / n)  # so that no outlier decides
             for row in range(n):
-                vector[row] = abs(vector[row]) if kind else min(max(vector[row], -largest), largest)
+                vector[row] = abs(vector[row]) if sizes else min(max(vector[row], -largest), largest)
                 mean += vector[row]
             for row in range(n):
                 vector[row] -= mean / n
-            energy = dot(vector, vector) + 1e-300
-            for lag in range(out.shape[2]):
-                sums = splat(0, vector)
-                for start in range(0, n, LANES):
-                    sums += load(vector, start) * load(vector, start + lag + 1)
-                out[kind, index, lag] = total(sums) / energy
+            scale(vector, 1 / np.sqrt(dot(vector, vector) + 1e-300))
+            for lag in range(lags):
+                found[index, lag] = dot(vector[lag + 1 :], vector)
+        for a in range(split):
+            for b in range(split, len(block)):
+                # Two sides that are much alike have the same autocorrelations by chance.
+                chance, total, variance, later = dot(block[a], block[b]) ** 2 / n, 0.0, 0.0, 0.0
+                for lag in range(lags):
+                    of_x, of_y = found[a, lag], found[b, lag]
+                    total += (of_x * of_y - chance) / np.sqrt(lag + 1)
+                    variance += (1 / n + 4 * chance + of_x * of_x + of_y * of_y) / (n * (lag + 1))
+                    later += of_x * of_y if 2 * lag >= lags and not sizes else 0.0
+                shared, late = max(shared, total / np.sqrt(variance)), max(late, 2 * later / lags)
+    return shared, late

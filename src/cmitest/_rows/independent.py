@@ -5,7 +5,6 @@ import numpy as np
 from cmitest._rows.sums import LEAST_FREE, Hat, Sums, permutation_cumulants, sandwich, sum_products
 from cmitest._rows.units import Units
 from cmitest._rows.whitening import Whitening
-from cmitest._runtime.algebra import block_of
 
 
 class Independent:
@@ -19,7 +18,7 @@ class Independent:
     def sums(self, block: np.ndarray, pairs: np.ndarray, hat: Hat) -> Sums:
         """Of the products of pairs of whitened features. The variance is White's, in the form HC2."""
         n, found = len(hat.leverage), np.empty((2, len(pairs)))
-        sum_products(block, pairs, block_of([1 / np.maximum(1 - hat.leverage, LEAST_FREE)], n)[0], found)
+        sum_products(block, pairs, 1 / np.maximum(1 - hat.leverage, LEAST_FREE), found)
         return sandwich(found[0], found[1], permutation_cumulants(block, pairs, n, hat.freedom), hat.freedom)
 
     def apart(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmitest._runtime.jit import as_index, kernel
-from cmitest._runtime.vector import LANES, load, splat, total
+from cmitest._runtime.jit import as_index, kernel, summing
 
 LEAST_FREE = 0.2  # the least share of a unit that the fit is taken to leave, which bounds a correction for leverage
 
@@ -69,13 +68,8 @@ def permutation_cumulants(block: np.ndarray, pairs: np.ndarray, n: int, freedom:
 @kernel
 def _cumulants(block: np.ndarray, pairs: np.ndarray, n: int, freedom: float, own: np.ndarray, out: np.ndarray) -> None:
     for feature in range(len(block)):
-        second = third = fourth = splat(0, block)
-        for start in range(0, block.shape[1], LANES):
-            value = load(block, (feature, start))
-            square = value * value
-            second, third, fourth = second + square, third + square * value, fourth + square * square
-        own[0, feature], own[1, feature] = total(second), total(third)
-        own[2, feature] = total(fourth) - 3 * own[0, feature] * own[0, feature] / n
+        second, third, fourth = _power_sums(block[feature])
+        own[0, feature], own[1, feature], own[2, feature] = second, third, fourth - 3 * second * second / n
     for order in range(3):
         for pair in range(len(pairs)):
             out[order, pair] = own[order, pairs[pair, 0]] * own[order, pairs[pair, 1]] / (n if order else freedom)
@@ -103,11 +97,25 @@ def _cumulants_by_cell(
 def sum_products(block: np.ndarray, pairs: np.ndarray, inflation: np.ndarray, out: np.ndarray) -> None:
     """For each pair of features, the sum of their products, and that of the inflated squares of those."""
     for pair in range(len(pairs)):
-        sums = squares = splat(0, block)
-        for start in range(0, block.shape[1], LANES):
-            product = load(block, (pairs[pair, 0], start)) * load(block, (pairs[pair, 1], start))
-            sums, squares = sums + product, squares + product * product * load(inflation, start)
-        out[0, pair], out[1, pair] = total(sums), total(squares)
+        out[0, pair], out[1, pair] = _product_sums(block[pairs[pair, 0]], block[pairs[pair, 1]], inflation)
+
+
+@summing
+def _product_sums(left: np.ndarray, right: np.ndarray, inflation: np.ndarray) -> tuple[float, float]:
+    total = squares = 0.0
+    for row in range(len(inflation)):
+        product = left[row] * right[row]
+        total, squares = total + product, squares + product * product * inflation[row]
+    return total, squares
+
+
+@summing
+def _power_sums(vector: np.ndarray) -> tuple[float, float, float]:
+    second = third = fourth = 0.0
+    for row in range(len(vector)):
+        square = vector[row] * vector[row]
+        second, third, fourth = second + square, third + square * vector[row], fourth + square * square
+    return second, third, fourth
 
 
 @kernel

@@ -52,6 +52,11 @@ def step(function: Callable[..., Any]) -> Any:
     return njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
+def summing(function: Callable[..., Any]) -> Any:
+    """Compile a step whose floats may be added in any order, so its last digits can depend on the CPU."""
+    return njit(function, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a step so small that a call would cost more than its work."""
     return njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)

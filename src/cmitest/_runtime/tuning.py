@@ -28,6 +28,7 @@ FIRST_LOOK = 128  # degrees that the columns share in the first screen, and the 
 DEGREE = 4  # of polynomials under a parent
 PAIRS, TRIPLES = 48, 8  # the most relevant regressors, whose products are sought with no sign of a main effect
 TERMS = 6.0  # the most that are selected, over the root of the rows
+SETTLED = 0.3  # standard errors, and more for a strong link, by which further terms must move the link to be sought
 RADIAL = 32  # functions in the first look. A fit with more terms than 2/3 of this gets one for each further term
 CLEAR = 4.0  # standard errors from which Z has an effect on a target, or on its spread, or levels get fixed effects
 WIDEST = 3.0  # the log of the most that a spread may differ from the usual
