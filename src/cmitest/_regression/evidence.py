@@ -90,12 +90,16 @@ def _white_variance(term: np.ndarray, errors: np.ndarray, weight: float) -> floa
 @summing
 def _add_products(term: np.ndarray, errors: Errors, start: int, sums: np.ndarray) -> None:
     """Add the term's product with each target, and last its variance, over the rows from `start`."""
-    variances, variance = errors.variances[start:], 0.0
-    for row in range(len(term)):
-        variance += term[row] * term[row] * variances[row]
-    sums[-1] += variance
-    for target in range(len(errors.standard)):
-        sums[target] += dot(term, errors.standard[target, start:])
+    standard, last = errors.standard, len(errors.standard) - 1
+    variances, of_first, of_last = errors.variances[start:], standard[0, start:], standard[last, start:]
+    variance = first_sum = last_sum = 0.0
+    for row in range(len(term)):  # most questions have two targets, and one pass then does it all
+        value = term[row]
+        variance += value * value * variances[row]
+        first_sum, last_sum = first_sum + value * of_first[row], last_sum + value * of_last[row]
+    sums[0], sums[last + 1] = sums[0] + first_sum, sums[last + 1] + variance
+    for target in range(1, last + 1):
+        sums[target] += last_sum if target == last else dot(term, standard[target, start:])
 
 
 @kernel

@@ -17,7 +17,7 @@ from cmitest._runtime.algebra import blank, blend, copy, dot, multiply, project
 from cmitest._runtime.jit import kernel, step
 from cmitest._runtime.threads import parallel_for
 
-SCREENED = 64  # times the root of the rows: those that a screen reads. A term that they hide could bias nothing
+SCREENED = 40  # times the root of the rows: those that a screen reads. A term that they hide could bias nothing
 FEW_ROWS = 50_000  # speed only: with more, each try is a call of its own, since Ctrl-C waits for it
 
 
@@ -35,6 +35,10 @@ class Selection:
         self.errors = Errors(residuals, block[1:], block[0])
         self._sums = np.empty((self.regressors.recurrence.shape[1], targets + 1))
         standardize(self.errors, self.basis.freedom)
+
+    def shorten(self) -> None:
+        """Look no further than a few degrees past those that are in: a spread or a shape changes slowly."""
+        np.minimum(self.runs.limit[0], self.runs.taken[0] + 2 * tuning.DEGREE, out=self.runs.limit[0])
 
     def renew(self, side: int, fitted: np.ndarray) -> None:
         """Offer the fitted values of X or Y as a regressor, so that a function of an index takes few terms."""

@@ -21,6 +21,7 @@ def fit_spreads(selection: Selection, errors: np.ndarray, leverage: np.ndarray, 
     roots *= n / (roots.sum(axis=1, keepdims=True) + 1e-300)
     roots[:, leverage > 1 - LEAST_FREE] = 1
     basis.residualize(block := block_of(roots - 1, n))
+    selection.shorten()
     selection.aim(block, len(block))
     while selection.round(limit):
         pass

@@ -15,7 +15,7 @@ from scipy.special import gammaln, stdtr
 from cmitest._data.columns import ranks_from
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._runtime import tuning
-from cmitest._runtime.arrays import aligned
+from cmitest._runtime.arrays import aligned, padded
 from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.random import below, word_at
 from cmitest._runtime.vector import LANES, convert, load, splat, store, tally, where
@@ -24,6 +24,7 @@ from cmitest._statistics.probes import ANY, SMALLEST, Probes
 
 WIDEST = 32  # ranks of Y on either side of a row, which keeps the time linear
 TAIL_FREEDOM = 15  # of a t distribution that covers the estimate's skew; set on the tail in benchmarks/
+ENOUGH = 2  # shuffles that pass the data's estimate, after which it is too ordinary to move the combined p-value
 MOST_LEVERAGE = 0.3  # beyond it a row's two residuals are small together, so it is left out
 FEWEST_ROWS = 16  # with fewer, nothing could be found
 MAX_COORDINATES = 6  # of each kind; it bounds the time
@@ -82,16 +83,15 @@ def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: C
     reaches = np.array([box[:2] for box in boxes])
     places, ring = np.empty(n, np.int32), np.empty(n, np.int16)
     _rank_within(x, y, cells, np.empty(n, np.int32), np.empty(len(sizes), np.int64), ring, places)
-    versions, found = aligned((len(cells.order), LANES), np.int16), np.empty(0)
-    while len(found) <= max(shuffles.number, LANES - 1):
-        _shuffle(ring, places, near, _pool(), shuffles.seed, len(found), versions)
-        _sum_logs(cells.bounds, reaches, versions, np.empty(LANES), sums := np.zeros(LANES))
-        found = np.append(found, sums)
-        if shuffles.stop_after and np.count_nonzero(found >= found[0]) > shuffles.stop_after:
-            break
-    null = found[1 : max(shuffles.number + 1, LANES)]
+    versions, wanted = aligned((len(cells.order), LANES), np.int16), max(shuffles.number + 1, LANES)
+    found, drawn = np.zeros(padded(wanted)), 0
+    while drawn < wanted and np.count_nonzero(found[:drawn] >= found[0]) <= (shuffles.stop_after or ENOUGH):
+        _shuffle(ring, places, near, _pool(), shuffles.seed, drawn, versions)
+        _sum_logs(cells.bounds, reaches, versions, np.empty(LANES), found[drawn:])
+        drawn += LANES
+    null = found[1 : min(drawn, wanted)]
     centre = null.sum() / len(null)
-    spread = math.sqrt(((null - centre) ** 2).sum() / (len(null) - 1)) + 1e-6
+    spread = math.sqrt(np.dot(null := null - centre, null) / (len(null) - 1)) + 1e-6
     # What local shuffles keep beyond free ones has come through Z, and they have lost more of it.
     kept = centre - sum(size * box[2] for size, box in zip(sizes, boxes, strict=True)) - 2 * spread / len(null) ** 0.5
     t = (found[0] - centre - tuning.NEIGHBOUR_BIAS * max(kept, 0)) / spread

@@ -1,7 +1,11 @@
 """Upper tails, as logs of p-values."""
 
+import math
+
 import numpy as np
 from scipy.special import chdtrc, gammaln
+
+from cmitest._runtime.jit import kernel
 
 
 def deviances(deviates: np.ndarray, cumulants: np.ndarray) -> np.ndarray:
@@ -10,14 +14,20 @@ def deviances(deviates: np.ndarray, cumulants: np.ndarray) -> np.ndarray:
     Each is the saddlepoint deviance of a difference of two Poisson counts that has the sum's cumulants. For rare
     levels that is all but the true distribution, where a normal tail is far too thin.
     """
-    variance = cumulants[0] + 1e-100
-    skew = cumulants[1] / variance**1.5
-    jump = np.sqrt(np.maximum(cumulants[2] / variance**2, skew * skew + 1e-8))  # in standard deviations
-    size, lean = np.abs(deviates) * jump, np.maximum(np.sign(deviates) * skew / jump, 0)
-    growth = (size + lean + np.sqrt(size * (size + 2 * lean) + 1)) / (1 + lean)  # exp of the saddlepoint
-    rate = (size + lean) * np.log(growth) + 1 - ((1 + lean) * growth + (1 - lean) / growth) / 2
-    found: np.ndarray = 2 * np.maximum(rate, 0) / (jump * jump)
+    _deviances(deviates, cumulants, found := np.empty(len(deviates)))
     return found
+
+
+@kernel
+def _deviances(deviates: np.ndarray, cumulants: np.ndarray, out: np.ndarray) -> None:
+    for index in range(len(out)):
+        deviate, variance = deviates[index], cumulants[0, index] + 1e-100
+        skew = cumulants[1, index] / (variance * math.sqrt(variance))
+        jump = math.sqrt(max(cumulants[2, index] / (variance * variance), skew * skew + 1e-8))  # in standard deviations
+        size, lean = abs(deviate) * jump, max(skew if deviate > 0 else -skew, 0.0) / jump
+        growth = (size + lean + math.sqrt(size * (size + 2 * lean) + 1)) / (1 + lean)  # exp of the saddlepoint
+        rate = (size + lean) * math.log(growth) + 1 - ((1 + lean) * growth + (1 - lean) / growth) / 2
+        out[index] = 2 * max(rate, 0.0) / (jump * jump)
 
 
 def log_chi_square_tail(values: np.ndarray, freedom: np.ndarray) -> np.ndarray:
