@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 from scipy import stats
 
-from benchmarks.known_slopes import CHANGING, CONSTANT, SLOPES, confounded, modified
+from benchmarks.known_slopes import CHANGING, CONSTANT, KINDS, SLOPES, confounded, modified
 from benchmarks.timing import show
 from cmitest import CMITest
 from cmitest._api.tester import context_of
@@ -47,15 +47,16 @@ def interval_of(draw):
     return measure_slope(fields_of_arrays(draw.x, draw.y, draw.z, None), context_of(tester, draw.x))
 
 
-def intervals(sizes, repeats, seed):
-    found = np.empty((len(SLOPES), len(sizes), repeats, 3))
+def intervals(cases, sizes, repeats, seed):
+    found = np.empty((len(cases), len(sizes), repeats, 3))
     for case, size, repeat in np.ndindex(found.shape[:3]):
-        draw = confounded(np.random.default_rng([seed, case, sizes[size], repeat]), sizes[size], *SLOPES[case])
+        rng = np.random.default_rng([seed, SLOPES.index(cases[case]), sizes[size], repeat])
+        draw = confounded(rng, sizes[size], *cases[case])
         _, low, high = interval_of(draw)
         found[case, size, repeat] = low <= draw.slope <= high, (high - low) / 2, told_the_form(draw)
     covered, ours, theirs = found.mean(axis=2).transpose(2, 0, 1)
     columns = np.c_[covered.mean(axis=1), covered, ours / theirs]
-    labelled = [*zip(SLOPES, columns, strict=True), (("all", "", ""), columns.mean(axis=0))]
+    labelled = [*zip(cases, columns, strict=True), (("all", "", ""), columns.mean(axis=0))]
     titles = ["X", "Y", "rows", "coverage", *(f"{what} at {n}" for what in ("coverage", "width") for n in sizes)]
     show(titles, ([*case, *(f"{value:.3f}" for value in row)] for case, row in labelled))
 
@@ -84,10 +85,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["intervals", "varies"])
     parser.add_argument("--rows", type=int, nargs="+")
+    parser.add_argument("--x", nargs="+", choices=KINDS, default=KINDS, help="the kinds of X, for intervals")
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--seed", type=int, default=2027)
     args = parser.parse_args()
     if args.what == "intervals":
-        intervals(args.rows or (300, 1000, 5000), args.repeats, args.seed)
+        intervals(
+            [case for case in SLOPES if case[0] in args.x], args.rows or (300, 1000, 5000), args.repeats, args.seed
+        )
     else:
         varies(args.rows or (1000,), args.repeats, args.seed)

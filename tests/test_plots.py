@@ -65,6 +65,12 @@ def test_the_level_in_which_a_link_differs_stands_apart():
     assert bars[0, 0] > bars[1:, 1].max()
 
 
+def test_a_level_in_which_a_flag_is_constant_has_no_slope(people):
+    flag = (people.arm == "drug") & (people.site != "west")
+    ax = link_of(people.assign(flag=flag, y=flag * (people.site == "east") + people.noise), "flag", "y", "site")
+    assert ax.containers[0].lines[0].get_ydata().tolist() == pytest.approx([1, 0, np.nan], abs=0.3, nan_ok=True)
+
+
 def test_slopes_across_ranges_of_a_number_are_in_own_units(people, rng):
     dose = rng.normal(100, 20, 1500)
     ax = link_of(people.assign(dose=dose, y=0.01 * (people.age - 50) * dose + people.noise), "dose", "y", "age")

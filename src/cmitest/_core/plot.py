@@ -46,7 +46,7 @@ def _draw_link(ax: "Axes", picture: Picture, x: Shown, y: Shown) -> None:
     if modifier and len(y.residuals) == 1:
         names, parts = parts_of(modifier, STRETCHES)
         if len(x.residuals) == 1:
-            parts = [rows if np.ptp(x.field.values[rows]) else rows[:0] for rows in parts]
+            parts = [rows if len(np.unique(x.field.values[rows])) > 1 else rows[:0] for rows in parts]
             _draw_intervals(ax, names, {"slope": [_slope(a[rows], b[rows]) for rows in parts]})
             return _finish(ax, modifier.label, f"slope of {of_y}\non {of_x}")
         levels = zip(x.residuals, parts_of(x.field, MOST_LEVELS)[1], strict=True)
