@@ -10,10 +10,19 @@ from operator import itemgetter
 import numpy as np
 from scipy.stats import kstest
 
-from benchmarks import dependent_rows, links, methods, models, random_nulls
-from benchmarks.methods import kci, local, ours, rcit, through_adapter, through_transfer_entropy
-from benchmarks.rates import Column, pvalues, rates, show_rates
-from benchmarks.real_tables import exchanged, own_order
+from benchmarks import (
+    alarm,
+    dependent_rows,
+    hard_cases,
+    held_out_links,
+    held_out_nulls,
+    links,
+    methods,
+    models,
+    random_nulls,
+)
+from benchmarks.methods import kci, local, ours, rcit, through_adapter, through_transfer_entropy, unwarned
+from benchmarks.rates import LEVEL, Column, pvalues, rates, show_rates
 from benchmarks.timing import show
 
 COUPLING = 0.5
@@ -38,6 +47,59 @@ TO_50_000 = SIZES | by_size({50_000: 100}) | POWER | others("400 rows, ", repeat
 SIDE_BY_SIDE = {"cmitest": Column(ours, 400, 200)} | others()
 
 
+def beside_kernels(prefix="", coupling=0, repeats=200):
+    """All three on the same data sets of 400 rows."""
+    tests = {"cmitest": ours, "RCIT": rcit, "KCI": kci}
+    return {prefix + name: Column(test, 400, repeats, coupling, test is not ours) for name, test in tests.items()}
+
+
+def held_out_power(args):
+    """Power on links that set no constant. The t is that of a test which is told the link's form and Z's effect."""
+    rates(held_out_links.LINKS, beside_kernels("t = 5, ", 0.25) | beside_kernels("t = 7, ", 0.35), args)
+
+
+def held_out_level(args):
+    """False positives on nulls that set no constant."""
+    rates(held_out_nulls.NULLS, beside_kernels("400 rows, ") | by_size({2000: 200, 10_000: 100}), args)
+
+
+def modified(args):
+    """Power on a curve whose sign or size a column of Z sets, and on a spread that follows X."""
+    rates(links.MODIFIED, beside_kernels(), args)
+
+
+def hard_links(args):
+    """Power on sorted, designed and coarse tables, beside the textbook's test for each."""
+
+    def row(model, n):
+        textbook = methods.pearson if model is hard_cases.postcode_and_region else methods.f_test
+        columns = {test: Column(test, n, 200) for test in (ours, textbook)}
+        found = [column[model.__name__] for column in pvalues({model.__name__: model}, columns, args).values()]
+        return model.__name__, n, *(f"{np.mean(p <= LEVEL):.3f}" for p in found), textbook.__name__, len(found[0])
+
+    rows = (row(model, n) for model, n in hard_cases.LINKS.items() if n <= args.rows)
+    show(["model", "rows", "cmitest", "textbook", "its test", "data sets"], rows)
+
+
+def hard_nulls(args):
+    """False positives where Z sets the shape of the noise, or has many levels."""
+    rates(hard_cases.INDEPENDENT, by_size({500: 500, 5000: 200, 30_000: 100}), args)
+
+
+def hard_series(args):
+    """False positives on series whose memory is easy to miss."""
+    tests = {"with no warning": unwarned, "in all": ours, "blocks": partial(ours, shuffle="blocks")}
+    columns = {f"{n} rows, {name}": Column(test, n, 200) for n in (500, 5000) for name, test in tests.items()}
+    rates(hard_cases.DEPENDENT, columns, args)
+
+
+def network(args):
+    """Questions on 500 rows of the ALARM network, with the truth by d-separation."""
+    tests = {"cmitest": ours, "G-test": methods.g_test, "Pearson": methods.pearson}
+    columns = {name: Column(test, 500, 800) for name, test in tests.items()}
+    show_rates(pvalues(alarm.questions(args.tables), columns, args), "X and Y are", mean=False)
+
+
 def grid(args):
     """Power on ten kinds of dependence against five ways for Z to act."""
     found = pvalues(links.GRID, SIDE_BY_SIDE, args)
@@ -47,7 +109,7 @@ def grid(args):
 
 
 def further(args):
-    """Power on kinds of dependence that played no part in the design."""
+    """Power on sixteen more kinds of dependence."""
     rates(links.FURTHER, SIDE_BY_SIDE, args)
 
 
@@ -107,8 +169,7 @@ def random(args):
 
 def tail(args):
     """How many of 200,000 nulls of 50 to 200 rows fall under each level, and that as a multiple of the level."""
-    quick = partial(ours, stop_after=10)  # it changes no p-value under 0.1
-    found = pvalues(random_nulls.SMALL, {"all": Column(quick, 200, 200_000 // len(random_nulls.SMALL))}, args)["all"]
+    found = pvalues(random_nulls.SMALL, {"all": Column(ours, 200, 200_000 // len(random_nulls.SMALL))}, args)["all"]
     found["**pooled**"], levels = np.concatenate(list(found.values())), [0.05, 0.01, 0.001, 0.0001]
     rows = (
         [name, len(p), *(f"{np.sum(p <= level)} ({np.mean(p <= level) / level:.2f})" for level in levels)]
@@ -120,7 +181,8 @@ def tail(args):
 def series(args):
     """False positives on rows that depend on each other."""
     tests = {
-        "default": ours,
+        "default, with no warning": unwarned,
+        "default, in all": ours,
         "blocks": partial(ours, shuffle="blocks"),
         "history=1": through_transfer_entropy,
         "history=0": partial(through_transfer_entropy, history=0),
@@ -179,7 +241,7 @@ def groups(args):
 
 def paper(args):
     """Figure 5 of Runge (2018)."""
-    tests = {"local": partial(local, k=0.1, n_shuffle=1000), "default": partial(ours, n_shuffle=1000)}
+    tests = {"local": partial(local, k=0.1, n_shuffle=1000), "default": ours}
     scores = {"KS": (0, lambda p: kstest(p, "uniform").statistic), "AUPC": (COUPLING, lambda p: 1 - p.mean())}
     columns = {
         (score, name): Column(test, 1000, 1000, scores[score][0]) for name, test in tests.items() for score in scores
@@ -190,16 +252,19 @@ def paper(args):
     show(["columns of Z", *map(", ".join, found)], rows)
 
 
-ON_TABLES = [real, exchanged, own_order]
-SIMULATED = [grid, further, ordinary, hard, adversarial, confounded, mixed, random, tail]
-SIMULATED += [series, sorted_rows, lagged, groups, paper, tigramite]
+ON_TABLES = [real, network]
+SIMULATED = [held_out_power, held_out_level, grid, further, modified, hard_links]
+SIMULATED += [ordinary, hard, adversarial, confounded, mixed, random, hard_nulls, tail]
+SIMULATED += [series, hard_series, sorted_rows, lagged, groups, paper, tigramite]
 SECTIONS = {section.__name__: section for section in SIMULATED + ON_TABLES}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--tables", help="a folder of real, tab-separated tables, for the last three sections")
+    parser.add_argument(
+        "--tables", help="a folder with *.tsv for `real`, and alarm.csv.gz and alarm.edges.csv for `network`"
+    )
     parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--scale", type=float, default=1.0, help="a multiple of the usual number of data sets")
     parser.add_argument("--rows", type=int, default=50_000, help="leave out simulations of more rows than this")

@@ -62,7 +62,7 @@ FURTHER = {}
 
 
 def _further(equations):
-    """Add a kind that played no part in the test's design. Z acts on X by `a` and on Y by `b`; u and e are noises."""
+    """Add a kind. Z acts on X by `a` and on Y by `b`; u and e are noises."""
 
     def draw(n, coupling, rng):
         z, (u, e) = rng.normal(size=(n, 3)), rng.normal(size=(2, n))
@@ -162,3 +162,26 @@ def hurdle(a, b, u, e, z, rng):
     """An ordinal X acts on whether Y is zero, and not on its size."""
     rating = np.clip(np.round(a + u), -2, 2)
     return rating, (rng.random(len(u)) < expit(0.35 * rating)) * np.exp(0.5 * (b + e))
+
+
+# The term of Y, from X, a column w of Z and a noise e.
+_MODIFIED = {
+    "sign of a square": lambda x, w, e: 0.4 * np.sign(w) * _standard(x * x) + e,
+    "sign of a wave": lambda x, w, e: 0.4 * np.sign(w) * _standard(np.sin(2 * x)) + e,
+    "size of a square": lambda x, w, e: 0.8 * expit(3 * w - 2) * _standard(x * x) + e,
+    "size of a wave": lambda x, w, e: 0.8 * expit(3 * w - 2) * _standard(np.sin(2 * x)) + e,
+    "spread rises with X": lambda x, w, e: np.exp(0.25 * x) * e,
+    "spread rises with its size": lambda x, w, e: (0.6 + 0.4 * abs(x)) * e,
+}
+
+
+def _among(width, term):
+    def draw(n, coupling, rng):
+        z, (u, e) = rng.normal(size=(n, width)), rng.normal(size=(2, n))
+        x = 0.6 * index(z[:, :3]) + 0.8 * u
+        return x, index(z[:, 1:4]) + term(x, z[:, -1], e), z
+
+    return draw
+
+
+MODIFIED = {f"{name}, {width} in Z": _among(width, term) for name, term in _MODIFIED.items() for width in (5, 10)}

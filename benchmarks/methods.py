@@ -20,6 +20,12 @@ def ours(x, y, z, rng, **options):
     return finding(x, y, z, rng, **options).pvalue
 
 
+def unwarned(x, y, z, rng):
+    """A p-value that would come with a `RowOrderWarning` counts as 1."""
+    found = finding(x, y, z, rng)
+    return 1.0 if found.doubt else found.pvalue
+
+
 def local(x, y, z, rng, **options):
     return cmitest.cmi_test(x, y, z, n_jobs=1, random_seed=rng, shuffle="local", **options).pvalue
 
@@ -58,7 +64,7 @@ def _causal_learn(method, *roles):
     """Categories go in one-hot."""
     from causallearn.utils.cit import CIT
 
-    arrays = [pd.get_dummies(pd.DataFrame(role)).to_numpy(float) if np.size(role) else role for role in roles]
+    arrays = [_one_hot(role) for role in roles]
     data = np.hstack(arrays)
     x, y, z = np.split(np.arange(data.shape[1]), np.cumsum([array.shape[1] for array in arrays[:2]]))
     return CIT(data, method)(x.tolist(), y.tolist(), z.tolist())
@@ -89,13 +95,34 @@ def t_test_of_means(x, y, z, groups, rng):
     return stats.ttest_ind(means[treated == 1], means[treated == 0]).pvalue
 
 
-def hac_t(x, y, z):
-    """The t of X in a linear regression of Y, with Newey-West errors over the square root of the rows in lags."""
-    x, y = _residuals(x, y, z)
-    slope, lags = x @ y / (x @ x), int(len(x) ** 0.5)
-    terms = x * (y - slope * x)
-    covariances = [2 * (1 - lag / (lags + 1)) * (terms[lag:] @ terms[:-lag]) for lag in range(1, lags + 1)]
-    return x @ y / np.sqrt(terms @ terms + sum(covariances))
+def f_test(x, y, z, rng):
+    """Of X in a linear regression of Y, with indicators for categories."""
+    y, small = np.asarray(y, float), np.c_[np.ones(len(y)), _one_hot(z)]
+    fits = [(design, *np.linalg.lstsq(design, y)[::2]) for design in (small, np.c_[small, _one_hot(x)])]
+    (before, fewer), (after, more) = ((np.sum((y - design @ slopes) ** 2), rank) for design, slopes, rank in fits)
+    return stats.f.sf((before - after) / (more - fewer) / (after / (len(y) - more)), more - fewer, len(y) - more)
+
+
+def g_test(x, y, z, rng):
+    return _within_strata("log-likelihood", x, y, z)
+
+
+def pearson(x, y, z, rng):
+    return _within_strata("pearson", x, y, z)
+
+
+def _within_strata(statistic, x, y, z):
+    """A chi-square summed over the values of Z. Only the levels that occur at a value add degrees of freedom."""
+    x, y, z = (np.unique(_one_hot(role), axis=0, return_inverse=True)[1].ravel() for role in (x, y, z))
+    tables = np.zeros((z.max() + 1, x.max() + 1, y.max() + 1))
+    np.add.at(tables, (z, x, y), 1)
+    seen = (table[table.any(axis=1)][:, table.any(axis=0)] for table in tables)
+    parts = [stats.chi2_contingency(table, correction=False, lambda_=statistic) for table in seen]
+    return stats.chi2.sf(sum(part.statistic for part in parts), max(sum(part.dof for part in parts), 1))
+
+
+def _one_hot(role):
+    return pd.get_dummies(pd.DataFrame(role)).to_numpy(float) if np.size(role) else role
 
 
 def _residuals(x, y, z):

@@ -51,10 +51,11 @@ def scaled(count, args):
     return max(1, round(count * args.scale))
 
 
-def show_rates(found, heading="model", label=str):
+def show_rates(found, heading="model", label=str, mean=True):
     """A row for each model, or for each set of models with the same label."""
     names = list(next(iter(found.values()), ()))
-    rows = {row: [name for name in names if label(name) == row] for row in map(label, names)} | {"**mean**": names}
+    rows = {row: [name for name in names if label(name) == row] for row in map(label, names)}
+    rows |= {"**mean**": names} if mean else {}
 
     def rate(column, chosen):
         return f"{np.mean([column[name] <= LEVEL for name in chosen]):.3f}"
