@@ -74,7 +74,7 @@ class CMITest:
     nan_policy
         "raise", or "omit" to drop the rows in which a used value is missing.
     stop_after
-        Stop shuffling once this many have reached the data's statistic. The p-value stays valid.
+        Stop shuffling once this many have reached the data's statistic.
     progress
         True or False to force a progress bar on or off. None shows it for long, interactive work.
 
