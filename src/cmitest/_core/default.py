@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cmitest._core.context import Context
-from cmitest._core.finding import Finding, Shown
+from cmitest._core.finding import Finding
 from cmitest._core.model import Model, Untestable, model_of, untestable
 from cmitest._core.row_order import Doubt
 from cmitest._data.sample import Sample
@@ -20,11 +20,10 @@ from cmitest._statistics.probes import SMALLEST, TREND, VARIES, combine
 from cmitest._statistics.tables import table_probe
 
 LEVEL = 0.05  # at which a verdict is said to turn, and a link to vary
-SHOWN = 1000  # rows that a result keeps for its plot
 
 
 def default_test(sample: Sample, context: Context, described: bool) -> Finding:
-    """Unless it is to be `described`, the finding has nothing for a plot and no `varies_with`."""
+    """Unless it is to be `described`, the finding has no `varies_with`."""
     if isinstance(model := model_of(sample, context), Untestable):
         return Finding(1.0, 0.0, model.shuffle, cause=model.cause)  # a p-value of 1 lets a search go on
     options = context.options
@@ -49,9 +48,8 @@ def _test(sample: Sample, model: Model, shuffles: Shuffles, described: bool) -> 
     finding = Finding(max(math.exp(-score), SMALLEST), score, model.shuffle, evidence=evidence, trend=trend)
     if not described:
         return finding
-    stride, column = -(-sample.n // SHOWN), _varies_with(fit, covariances, finding)
-    shown = Shown(stride, np.array([x[0, ::stride], y[0, ::stride]], np.float32))
-    return replace(finding, varies_with=None if column is None else sample.z.index(fit.z[column]), shown=shown)
+    column = _varies_with(fit, covariances, finding)
+    return replace(finding, varies_with=None if column is None else sample.z.index(fit.z[column]), described=True)
 
 
 def _varies_with(fit: Fit, covariances: Covariances, finding: Finding) -> int | None:

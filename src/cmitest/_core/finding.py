@@ -1,18 +1,10 @@
 """The outcome of a test, in terms of the sample's values alone, so that a cache can answer for other labels."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from cmitest._core.row_order import Doubt
-
-
-class Shown(NamedTuple):
-    """What a plot needs."""
-
-    stride: int  # between the rows that it shows
-    residuals: np.ndarray  # [X or Y, row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +20,7 @@ class Finding:
     varies_with: int | None = None  # a place in the sample's Z
     cause: str | None = None  # why nothing could be tested
     doubt: Doubt | None = None
-    shown: Shown | None = None
+    described: bool = False  # whether it is to have a picture, and `varies_with` was sought
 
     @property
     def reason(self) -> str | None:
@@ -36,10 +28,7 @@ class Finding:
 
     def swapped(self) -> "Finding":
         """As it reads with X and Y exchanged."""
-        cause = self.cause and exchanged(self.cause)
-        return replace(
-            self, cause=cause, shown=self.shown and self.shown._replace(residuals=self.shown.residuals[::-1])
-        )
+        return replace(self, cause=exchanged(self.cause)) if self.cause else self
 
 
 def exchanged(cause: str) -> str:

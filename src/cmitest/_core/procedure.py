@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from cmitest._core.context import Context
-from cmitest._core.default import SHOWN, default_test
+from cmitest._core.default import default_test
 from cmitest._core.finding import Finding
 from cmitest._core.model import declaration, prepare
 from cmitest._core.paper import paper_test
@@ -61,5 +61,5 @@ def _find(sample: Sample, context: Context, either_way: bool, described: bool, b
         test = partial(paper_test, ordered, context, bar)
     else:
         return Finding(1.0, 0.0, "local", np.zeros(options.n_shuffle), cause=f"{'Y' if sample.x else 'X'} is constant")
-    found = context.cache.get((options, key, ordered.key), test, 8 * (options.n_shuffle + SHOWN * described))
+    found = context.cache.get((options, key, ordered.key), test, 8 * options.n_shuffle)
     return found if ordered is sample else found.swapped()

@@ -31,7 +31,7 @@ class Description(NamedTuple):
 def describe(sample: Sample, finding: Finding) -> Description:
     modifier = None if finding.varies_with is None else sample.fields.z[finding.varies_with]
     direction = finding.trend and finding.trend * sample.orientation(0) * sample.orientation(1)
-    picture = None if finding.shown is None else picture_of(sample, finding.varies_with)
+    picture = picture_of(sample, finding.varies_with) if finding.described else None
     return Description(sample.n, sample.dropped, sample.two_levels(), direction, modifier and modifier.label, picture)
 
 
