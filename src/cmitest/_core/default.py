@@ -27,7 +27,7 @@ def default_test(sample: Sample, context: Context, described: bool) -> Finding:
     if isinstance(model := model_of(sample, context), Untestable):
         return Finding(1.0, 0.0, model.shuffle, cause=model.cause)  # a p-value of 1 lets a search go on
     options = context.options
-    shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after, options.seed)
+    shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after)
     finding = _test(sample, model, shuffles, described)
     # Taking rows for a series can lose a rejection, and taking them for independent can gain one.
     as_series = isinstance(model.fit.rows, Series)

@@ -148,12 +148,13 @@ def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
     return (groups.astype(np.int64) * len(groups) + permutation).argsort()
 
 
-def ranks_of(values: np.ndarray, column: Column) -> np.ndarray:
-    """The ranks of a column's residuals. Ties are broken as in the column, never by the order of the rows."""
+def ranks_of(values: np.ndarray, column: Column, ties: np.ndarray | None = None) -> np.ndarray:
+    """The ranks of a column's residuals. Ties are broken by a permutation, or else as in the column."""
     order = values.argsort()
     if column.tied:
+        ties = column.ranks if ties is None else ties
         ascending = values[order]
-        order = order[order_within(np.append(0, ascending[1:] != ascending[:-1]).cumsum(), column.ranks[order])]
+        order = order[order_within(np.append(0, ascending[1:] != ascending[:-1]).cumsum(), ties[order])]
     return ranks_from(order)
 
 

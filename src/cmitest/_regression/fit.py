@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmitest._data.columns import Column, normal_quantiles, ranks_of
+from cmitest._data.columns import Column, normal_quantiles, ranks_from, ranks_of
 from cmitest._data.sample import Sample
+from cmitest._data.scatter import Scatter
 from cmitest._regression.basis import Basis
 from cmitest._regression.effects import Effects, joint_levels, large_categories, missed_effects
 from cmitest._regression.location import Location, Problem
@@ -48,6 +49,7 @@ class Fit:
     selected: slice  # the terms that were selected for the locations
     z: tuple[Column, ...]  # the most relevant first
     relevance: np.ndarray  # the evidence that each bears on X or Y
+    scatter: Scatter
     cells: np.ndarray | None  # Z's values, numbered, if each has its own mean and rows are exchangeable within it
 
     def values(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +102,9 @@ def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np
             standard[i], explained[i] = standard[i] / spread, True
         elif not explained[i]:
             standard[i] = values[i, :n]
-    ranks = {i: ranks_of(standard[i], targets[i].column) for i in smooth}
+    scatter = Scatter((*dict.fromkeys(target.column for target in targets), *z))
+    ties = {i: ranks_from(scatter.order(1 + i)) for i in smooth if targets[i].column.tied}
+    ranks = {i: ranks_of(standard[i], targets[i].column, ties.get(i)) for i in smooth}
     if selection and smooth and (basis.size > location.linear or any(s is not None for s in spreads.values())):
         scores = normal_quantiles(n)[np.array(list(ranks.values()))]
         basis.residualize(block := block_of([*scores, *np.minimum(scores * scores, tuning.LARGEST**2)], n))
@@ -121,7 +125,7 @@ def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np
     relevance = np.bincount(source, location.relevance[1:-2], len(z))
     order = (-relevance).argsort(kind="stable")
     hat = hat if basis.size == selected.stop else basis.hat()
-    return Fit(x, y, rows, basis, hat, selected, tuple(z[i] for i in order), relevance[order], cells)
+    return Fit(x, y, rows, basis, hat, selected, tuple(z[i] for i in order), relevance[order], scatter, cells)
 
 
 def t_values(basis: Basis, block: np.ndarray, terms: slice) -> np.ndarray:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, stdtr
 
-from cmitest._data.columns import ranks_from
-from cmitest._regression.fit import Fit, Residuals
+from cmitest._data.columns import order_within, ranks_from
+from cmitest._regression.fit import Fit
 from cmitest._runtime import tuning
 from cmitest._runtime.arrays import aligned, padded
 from cmitest._runtime.jit import as_index, kernel
@@ -28,6 +28,7 @@ ENOUGH = 2  # shuffles that pass the data's estimate, after which it is too ordi
 MOST_LEVERAGE = 0.3  # beyond it a row's two residuals are small together, so it is left out
 FEWEST_ROWS = 16  # with fewer, nothing could be found
 MAX_COORDINATES = 6  # of each kind; it bounds the time
+UNUSED = 1 << 20  # the numbers of the scattered orders that the fit has left
 RING = 1 << 16  # the ranks of X are spread over all int16 values, whose differences wrap round
 DRAWS = 1 << 15  # in the pool from which shuffles take 64 at a time
 
@@ -38,21 +39,19 @@ class Shuffles(NamedTuple):
     number: int
     neighbours: int
     stop_after: int | None
-    seed: int
 
 
 def neighbour_probes(fit: Fit, rows: np.ndarray, shuffles: Shuffles) -> Probes:
     """On some rows that are independent of each other."""
-    rows = rows[fit.hat.leverage[rows] < MOST_LEVERAGE]
-    if (n := len(rows)) < FEWEST_ROWS:
+    used = np.zeros(fit.basis.n, bool)
+    used[rows] = fit.hat.leverage[rows] < MOST_LEVERAGE
+    order = fit.scatter.order(0)
+    if (n := len(order := order[used[order]])) < FEWEST_ROWS:
         return Probes.of(ANY, 0.0, [])
-    whole, points = (
-        Cells(np.random.default_rng([shuffles.seed, n]).permutation(rows), np.array([0, n])),
-        _what_matters(fit),
-    )
+    whole, points = Cells(order, np.array([0, n])), _what_matters(fit)
     cells = divide(whole, points, int(tuning.CELL * n**0.5))
     near = divide(cells, points, 2 * shuffles.neighbours)
-    x, y = (_ascending(role, whole) for role in (fit.x, fit.y))
+    x, y = _ascending(fit, 0, whole), _ascending(fit, 1, whole)
     fine, coarse = tuning.NEIGHBOURS
     # Once the box is at its widest in Y, k falls to keep it square.
     views = (whole, min(max(4 * WIDEST**2 / n, 0.5), fine)), (cells if fit.z else whole, coarse)
@@ -70,9 +69,15 @@ def _what_matters(fit: Fit) -> np.ndarray:
     return np.array(points).reshape(len(points), fit.basis.n)
 
 
-def _ascending(role: list[Residuals], whole: Cells) -> np.ndarray:
+def _ascending(fit: Fit, side: int, whole: Cells) -> np.ndarray:
     """The rows in order of a side. Several columns are strung along the leaves of a k-d tree."""
-    ranks = list({t.column: t.column.ranks if t.ranks is None else t.ranks for t in role}.values())
+    columns = {target.column: target.ranks for target in (fit.x, fit.y)[side]}
+    ranks = [
+        ranks_from(order_within(column.levels, ranks_from(fit.scatter.order(UNUSED + 2 * place + side))))
+        if own is None
+        else own
+        for place, (column, own) in enumerate(columns.items())
+    ]
     return ranks_from(ranks[0]).astype(np.int64) if len(ranks) == 1 else divide(whole, np.array(ranks, float), 1).order
 
 
@@ -86,7 +91,7 @@ def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: C
     versions, wanted = aligned((len(cells.order), LANES), np.int16), max(shuffles.number + 1, LANES)
     found, drawn = np.zeros(padded(wanted)), 0
     while drawn < wanted and np.count_nonzero(found[:drawn] >= found[0]) <= (shuffles.stop_after or ENOUGH):
-        _shuffle(ring, places, near, _pool(), shuffles.seed, drawn, versions)
+        _shuffle(ring, places, near, _pool(), drawn, versions)
         _sum_logs(cells.bounds, reaches, versions, np.empty(LANES), found[drawn:])
         drawn += LANES
     null = found[1 : min(drawn, wanted)]
@@ -145,10 +150,10 @@ def _rank_within(
 
 @kernel
 def _shuffle(
-    ring: np.ndarray, places: np.ndarray, near: Cells, pool: np.ndarray, seed: int, first: int, versions: np.ndarray
+    ring: np.ndarray, places: np.ndarray, near: Cells, pool: np.ndarray, first: int, versions: np.ndarray
 ) -> None:
     """Write `versions[place, lane]`, by 64 Fisher-Yates shuffles of each cell at once. Number 0 is the data."""
-    order, stream = near.order, word_at(seed, first)
+    order, stream = near.order, word_at(len(near.order), first)
     for cell in range(len(near.bounds) - 1):
         start = near.bounds[cell]
         for new in range(start, near.bounds[cell + 1]):
