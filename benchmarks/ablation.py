@@ -327,9 +327,9 @@ FIT = [
     Mechanism(
         "stopping once settled",
         tuned(SETTLED=0.0),
-        "a rough surface",
-        model(3, lambda z, e: np.cos(3 * np.linalg.norm(z, axis=1)) + e),
-        2000,
+        "a rough surface in X alone",
+        model(3, lambda z, e: np.cos(3 * np.linalg.norm(z, axis=1)) + e, lambda z, e: z[:, 0] + e),
+        1000,
         None,
         measure=TERMS,
     ),
@@ -481,7 +481,7 @@ ROWS = [
         "levels that shift at the same times",
         shifting(0.1, 0.3),
         400,
-        (0.07, 0.15),
+        (0.09, 0.16),
     ),
     for_power("clipping of jumps", tuned(JUMP=0.0), "a link between shifts", shifting(0.2), 400, (0.65, 0.32), 1),
     for_power(
@@ -539,7 +539,7 @@ def outcomes(mechanism, switch, seed):
 
 def row(mechanism, repeats, seed):
     """A small level needs more data sets, and a count of terms fewer."""
-    repeats = -(-repeats // 10) if mechanism.measure == TERMS else repeats * (5 if mechanism.level < LEVEL else 1)
+    repeats = -(-repeats // 3) if mechanism.measure == TERMS else repeats * (5 if mechanism.level < LEVEL else 1)
     means = (
         np.mean(list(islice(outcomes(mechanism, switch, seed), repeats))) for switch in (nullcontext, mechanism.off)
     )

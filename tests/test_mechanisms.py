@@ -34,5 +34,5 @@ def test_a_settled_fit_takes_fewer_terms():
     """By the sign test."""
     mechanism = MECHANISMS["stopping once settled"]
     pairs = zip(*(outcomes(mechanism, switch, 0) for switch in (nullcontext, mechanism.off)), strict=True)
-    fewer = [settled < full for settled, full in islice(pairs, 20) if settled != full]
+    fewer = [settled < full for settled, full in islice(pairs, 40) if settled != full]
     assert binomtest(sum(fewer), len(fewer), alternative="greater").pvalue < RISK
