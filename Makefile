@@ -8,7 +8,7 @@ demo: .venv/base
 	$(BIN)/cmitest examples/garden.csv -x sunshine -y growth -z temperature --seed 0
 
 test: .venv/dev
-	$(BIN)/python -m pytest -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

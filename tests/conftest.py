@@ -7,6 +7,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that one process runs them while another takes the rest."""
+    items.sort(key=lambda item: item.get_closest_marker("recompiles") is None)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

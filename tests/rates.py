@@ -17,3 +17,8 @@ def rate(*args, **options):
 def error(target, repeats):
     """What a rate that is truly `target` strays beyond once in a thousand, so that no bound rests on a lucky seed."""
     return max(abs(binom.ppf([0.001, 0.999], repeats, target) / repeats - target))
+
+
+def allowed(target, repeats):
+    """The highest rate that passes for `target`."""
+    return binom.ppf(0.999, repeats, target) / repeats

@@ -1,4 +1,4 @@
-"""Whatever the columns, there is an answer. `test_running.py` runs this again with bounds checks."""
+"""Whatever the columns, there is an answer. `test_other_builds.py` runs this again with bounds checks."""
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ KINDS = {
 kinds = st.sampled_from(list(KINDS))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::cmitest.RowOrderWarning")
 @pytest.mark.parametrize("null", ["auto", "guided", "blocks", "local", "groups"])
 @settings(max_examples=100)
 @given(

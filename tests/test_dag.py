@@ -41,12 +41,13 @@ def test_a_true_graph_passes_with_the_answers_of_single_tests(df):
         assert (row.statistic, row.pvalue) == CMITest(random_seed=0).test(df, row.x, row.y, row.z)
 
 
-def test_a_missing_edge_heads_the_list(df):
+def test_a_missing_edge_fails_the_claims_that_it_breaks(df):
     graph = nx.DiGraph(TRUE[:2])
     graph.add_nodes_from(["w", "u"])
     claims = check_dag(df, graph, random_seed=0)
-    assert pairs(claims)[0] == {"x", "w"}
-    assert claims.pvalue_adjusted[0] < 1e-6
+    assert {"x", "w"} in pairs(claims)[:2]
+    assert {"z", "w"} in pairs(claims)[:2]
+    assert claims.pvalue_adjusted[1] < 1e-6
     assert claims.pvalue_adjusted[0] / claims.pvalue[0] == pytest.approx(8 * np.sum(1 / np.arange(1, 9)))
 
 

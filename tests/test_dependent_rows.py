@@ -7,15 +7,20 @@ import pytest
 
 from benchmarks import dependent_rows, models
 from benchmarks.dependent_rows import LAGGED, ORDERS, REPEATED, SERIES, autoregress, in_order
-from benchmarks.methods import finding, granger, ours, through_adapter, through_transfer_entropy
+from benchmarks.methods import finding, granger, ours, through_adapter, through_transfer_entropy, unwarned
 from cmitest import cmi, cmi_test, transfer_entropy
-from tests.rates import error, pvalues, rate
+from tests.rates import allowed, error, pvalues, rate
 
 
 @pytest.mark.parametrize("name", SERIES | REPEATED)
 def test_level_holds(name):
-    target = 0.1 if name == "random_walks" else 0.08
-    assert rate((SERIES | REPEATED)[name], 150, n=300) <= target + error(target, 150)
+    """A series of categories looks like a sorted table, so it may need the warning."""
+    test = unwarned if name == "binary_series" else ours
+    assert rate((SERIES | REPEATED)[name], 150, n=300, test=test) <= allowed(0.07, 150)
+
+
+def test_level_holds_in_a_declared_series_of_categories():
+    assert rate(SERIES["binary_series"], 150, n=300, test=partial(ours, shuffle="blocks")) <= allowed(0.06, 150)
 
 
 @pytest.mark.parametrize("name", ["no_z", "unrelated_z", "shared_season", "shared_trend"])
@@ -30,7 +35,7 @@ def test_level_holds(name):
     ids=["adapter", "adapter, own past", "history=0", "history=1"],
 )
 def test_level_holds_at_a_lag(name, test):
-    assert rate(SERIES[name], 100, n=300, test=test) <= 0.08 + error(0.08, 100)
+    assert rate(SERIES[name], 100, n=300, test=test) <= allowed(0.06, 100)
 
 
 def test_level_holds_in_the_bootstrap_of_tigramite():
@@ -44,7 +49,7 @@ def test_level_holds_in_the_bootstrap_of_tigramite():
         adapter.set_dataframe(frame)
         return adapter.run_test([(0, -1)], [(1, 0)], [(2, -1)], tau_max=1)[1]
 
-    assert rate(models.ORDINARY["linear_3"], 150, n=300, test=test) <= 0.08 + error(0.08, 150)
+    assert rate(models.ORDINARY["linear_3"], 150, n=300, test=test) <= allowed(0.06, 150)
 
 
 def test_the_null_follows_the_order_of_the_rows_unless_it_is_forced(rng):
@@ -63,7 +68,7 @@ def test_a_sorted_table_is_no_series(order):
         return results[1].shuffle == "blocks", *(result.pvalue <= 0.05 for result in results)
 
     series, before, after = pvalues(models.ORDINARY["linear_3"], 60, 0.5, test=changed).mean(axis=0)
-    assert series <= 0.015 + error(0.015, 60)
+    assert series <= allowed(0.015, 60)
     assert after >= before - error(before, 60)
 
 
@@ -73,7 +78,7 @@ def test_a_table_sorted_by_a_category_is_no_series():
         return np.array(list("abcde"))[level], rng.normal(0, 2, 5)[level] + rng.normal(size=n), None
 
     series = pvalues(model, 60, test=lambda *asked: finding(*asked).shuffle == "blocks")
-    assert series.mean() <= 0.015 + error(0.015, 60)
+    assert series.mean() <= allowed(0.015, 60)
 
 
 def test_a_lagged_curved_link_is_found(rng):
@@ -106,6 +111,7 @@ def test_a_copy_is_not_evidence(df, rng, copies):
     arrays, once = ((frame.x, frame.w, frame.z) for frame in (copied, copied.drop_duplicates()))
     result = cmi_test(*arrays, random_seed=0)
     assert (result, result.n_samples) == (cmi_test(*once, random_seed=0), len(once[0]))
+    assert result.dropped == {"copies": len(copied) - len(once[0])}
     assert cmi(*arrays) == cmi(*once)
     assert cmi_test(*arrays, shuffle="local").n_samples == len(copied)
 
@@ -118,7 +124,7 @@ def test_rows_that_coincide_by_chance_count_in_full(levels, link, rng):
 
 
 def test_blocks_keep_the_level_on_independent_rows():
-    assert rate(models.ORDINARY["linear_3"], 150, test=partial(ours, shuffle="blocks")) <= 0.06 + error(0.06, 150)
+    assert rate(models.ORDINARY["linear_3"], 150, test=partial(ours, shuffle="blocks")) <= allowed(0.06, 150)
 
 
 def test_two_random_walks_with_correlated_steps(rng):

@@ -7,24 +7,41 @@ import pytest
 from benchmarks.dependent_rows import TREATMENTS, scattered_subjects, trials
 from benchmarks.methods import t_test_of_means, transfer_entropy_with_groups, with_groups
 from cmitest import CMITest, InputError, cmi_test, transfer_entropy
-from tests.rates import error, rate
+from tests.rates import allowed, error, pvalues, rate
 
 
 def test_subjects_in_any_order():
-    assert rate(scattered_subjects, 200, test=with_groups) <= 0.08 + error(0.08, 200)
+    assert rate(scattered_subjects, 200, test=with_groups) <= allowed(0.06, 200)
     assert rate(scattered_subjects, 30, 1.5, test=with_groups) > 0.9
 
 
 @pytest.mark.parametrize("count", [20, 100])
 @pytest.mark.parametrize("name", TREATMENTS)
 def test_a_treatment_of_whole_groups(name, count):
-    assert rate(TREATMENTS[name], 150, n=count, test=with_groups) <= 0.08 + error(0.08, 150)
+    assert rate(TREATMENTS[name], 150, n=count, test=with_groups) <= allowed(0.06, 150)
     found, theirs = (rate(TREATMENTS[name], 100, 3.5, n=count, test=test) for test in (with_groups, t_test_of_means))
     assert found >= theirs - 0.1 - error(theirs - 0.1, 100)
 
 
+def test_rare_flags_of_whole_groups():
+    def model(n, coupling, rng):
+        group = np.arange(n) // 100
+        return *(rng.random((2, 30)) < 0.05)[:, group], None, group
+
+    found = pvalues(model, 200, n=3000, test=with_groups)
+    assert np.mean(found <= 0.05) <= allowed(0.05, 200)
+    assert np.mean(found <= 0.001) <= allowed(0.002, 200)
+
+
+def test_a_question_that_cannot_be_answered_still_names_the_groups(df):
+    for x, cause in (np.ones(200), "X is constant"), (2 * df.z, "X is a function of Z"):
+        result = cmi_test(x, df.y, df.z, groups=df.index % 20)
+        assert (result.pvalue, result.shuffle) == (1, "groups")
+        assert cause in result.reason
+
+
 def test_trials_with_levels_of_their_own():
-    assert rate(trials, 150, n=500, test=transfer_entropy_with_groups) <= 0.08 + error(0.08, 150)
+    assert rate(trials, 150, n=500, test=transfer_entropy_with_groups) <= allowed(0.06, 150)
     assert rate(trials, 30, 1.0, n=500, test=transfer_entropy_with_groups) > 0.9
 
 

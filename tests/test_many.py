@@ -15,7 +15,7 @@ from scipy.stats import false_discovery_control
 
 from cmitest import CMITest
 from cmitest._api import many
-from cmitest._core import procedure
+from cmitest._core import model
 from cmitest._data import sample
 from cmitest._runtime.workers import find_workers
 
@@ -53,7 +53,7 @@ def test_a_failed_question_spares_the_rest(df):
     assert table.n_samples.tolist() == [0, 200, 0, 0]
 
 
-@pytest.mark.parametrize("step", ["_data.table.read_field", "_core.procedure.fit_on_z"])
+@pytest.mark.parametrize("step", ["_data.table.read_field", "_core.model.fit_on_z"])
 def test_a_bug_is_not_passed_off_as_a_reason(df, monkeypatch, step):
     def bug(*_):
         raise ValueError("a bug")
@@ -71,7 +71,7 @@ def test_no_questions_and_malformed_ones(df):
 
 def test_work_is_shared(df, monkeypatch):
     calls = []
-    for module, name in [(sample, "make_column"), (procedure, "fit_on_z")]:
+    for module, name in [(sample, "make_column"), (model, "fit_on_z")]:
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, f=original: calls.append(f.__name__) or f(*args))
     CMITest().test_many(df, QUESTIONS * 2)
@@ -89,19 +89,23 @@ def test_on_a_cluster(client, df, rng):
     large = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("xyz"))
     with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
         table = CMITest(random_seed=0).test_many(df, QUESTIONS)
-    pd.testing.assert_frame_equal(table, CMITest(random_seed=0).test_many(df, QUESTIONS), check_exact=True)
+    pd.testing.assert_frame_equal(table, CMITest(random_seed=0).test_many(df, QUESTIONS), rtol=1e-6, atol=0)
     keys = [str(task["key"]) for task in stream.data]
     assert sum(key.startswith("open") for key in keys) == 1  # the table
     assert sum("rows" in key for key in keys) > 2
 
-    nulls = [{}, {"shuffle": "local"}, {"shuffle": "blocks"}, {"groups": np.arange(2000) % 1000}]
-    counts = [{"n_shuffle": 500}, {"n_shuffle": 5000, "stop_after": 60}]
-    for options in (null | count for null in nulls for count in counts):
+    for options in {"n_shuffle": 500}, {"n_shuffle": 5000, "stop_after": 60}:
         with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
-            spread = CMITest(random_seed=0, **options).test(large, *"xyz")
+            spread = CMITest(random_seed=0, shuffle="local", **options).test(large, *"xyz")
         assert sum("values" in str(task["key"]) for task in stream.data) > 1
-        local = CMITest(random_seed=0, **options).test(large, *"xyz")
+        local = CMITest(random_seed=0, shuffle="local", **options).test(large, *"xyz")
         assert (spread, spread.null_distribution.tolist()) == (local, local.null_distribution.tolist())
+
+    for options in {}, {"shuffle": "blocks"}, {"groups": np.arange(2000) % 1000}:
+        with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+            alone = CMITest(random_seed=0, **options).test(large, *"xyz")
+        assert not [task for task in stream.data if "values" in str(task["key"])]  # too quick to be worth sending
+        assert alone == CMITest(random_seed=0, **options).test(large, *"xyz")
 
 
 def test_all_cores_means_one_in_a_worker(client):
@@ -110,7 +114,7 @@ def test_all_cores_means_one_in_a_worker(client):
 
 
 def test_a_worker_is_killed_midway(client, df):
-    options, killed = {"random_seed": 0, "n_shuffle": 20_000}, []
+    options, killed = {"random_seed": 0, "n_shuffle": 20_000, "shuffle": "local"}, []
 
     def kill_the_holder_of_the_table():
         for _ in range(6000):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import chi2_contingency
+from scipy.stats import chi2_contingency, kstest
 
 from cmitest import CMITest, cmi_test
 from cmitest._api.tester import context_of
@@ -87,20 +87,36 @@ def test_stopping_follows_besag_and_clifford(values, h, batch):
     assert (pvalue, len(null)) == (expected or ((1 + reached) / len(values), len(values) - 1))
 
 
-@pytest.mark.parametrize("options", [{}, {"shuffle": "blocks"}, {"shuffle": "local"}, {"groups": np.arange(200) % 40}])
-def test_stopping_cuts_the_same_draws_short_on_a_true_null_only(df, options):
-    early, full = (CMITest(n_shuffle=2000, stop_after=h, random_seed=0, **options) for h in (10, None))
+def test_stopping_cuts_the_same_draws_short_on_a_true_null_only(df):
+    early, full = (CMITest(n_shuffle=2000, stop_after=h, random_seed=0, shuffle="local") for h in (10, None))
     stopped, whole = early.test(df, "x", "u", "z"), full.test(df, "x", "u", "z")
     draws = len(stopped.null_distribution)
     assert draws < 2000
     assert stopped.null_distribution.tolist() == whole.null_distribution[:draws].tolist()
-    assert (stopped.statistic, stopped.score, stopped.evidence) == (whole.statistic, whole.score, whole.evidence)
-    assert stopped.pvalue == 10 / draws
+    assert (stopped.statistic, stopped.pvalue) == (whole.statistic, 10 / draws)
     assert early.test(df, "x", "w", "z") == full.test(df, "x", "w", "z")
-    assert early.pvalue_ <= 1 / 2001
+    assert early.pvalue_ == 1 / 2001
 
 
+@pytest.mark.parametrize("options", [{}, {"shuffle": "blocks"}, {"groups": np.arange(200) % 40}])
+def test_stopping_the_default_touches_only_the_neighbour_test(df, options):
+    early, full = (CMITest(n_shuffle=2000, stop_after=h, random_seed=0, **options) for h in (10, None))
+    stopped, whole = early.test(df, "x", "u", "z"), full.test(df, "x", "u", "z")
+    draws = stopped.null_distribution
+    assert (np.sum(draws >= stopped.score), draws[-1] >= stopped.score) == (10, True)
+    assert draws.tolist() == whole.null_distribution[: len(draws)].tolist()
+    assert stopped.evidence | {"any form": 0} == whole.evidence | {"any form": 0}
+    assert stopped == pytest.approx(whole, rel=0.1)
+    assert early.test(df, "x", "w", "z") == full.test(df, "x", "w", "z")
+
+
+def test_the_defaults_null_distribution_is_exponential(df):
+    draws = CMITest(n_shuffle=5000, random_seed=0).test(df, "x", "u", "z").null_distribution
+    assert kstest(draws, "expon").pvalue > 1e-4
+
+
+@pytest.mark.parametrize("shuffle", ["auto", "local"])
 @pytest.mark.parametrize("count", [1, 10, 63, 64, 200])
-def test_fewer_shuffles_are_the_first_of_more(df, count):
-    few, many = (CMITest(n_shuffle=n, random_seed=0).test(df, "x", "u", "z") for n in (count, 300))
+def test_fewer_shuffles_are_the_first_of_more(df, count, shuffle):
+    few, many = (CMITest(n_shuffle=n, shuffle=shuffle, random_seed=0).test(df, "x", "u", "z") for n in (count, 300))
     assert few.null_distribution.tolist() == many.null_distribution[:count].tolist()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import links, models
+from benchmarks.methods import finding
 from cmitest import CMITest, cmi_test
 from tests.rates import error, pvalues, rate
 
@@ -18,7 +19,11 @@ def test_ordinary_models(coupling):
 
 
 def test_the_grid():
-    assert np.mean([rate(model, 10) for model in links.GRID.values()]) >= 0.75 - error(0.75, 450)
+    assert np.mean([rate(model, 10) for model in links.GRID.values()]) >= 0.88 - error(0.88, 450)
+
+
+def test_further_kinds():
+    assert np.mean([rate(model, 15) for model in links.FURTHER.values()]) >= 0.62 - error(0.62, 240)
 
 
 def test_a_link_against_the_path_through_z(rng):
@@ -50,7 +55,7 @@ def test_fine_structure():
         x = rng.uniform(-1, 1, n)
         return x, np.sin(25 * x) + 0.5 * rng.normal(size=n), rng.normal(size=n)
 
-    assert pvalues(model, 20, n=600).max() < 0.01
+    assert np.mean(pvalues(model, 40, n=600) < 0.001) >= 0.95 - error(0.95, 40)
 
 
 def test_causes_among_many_features_each_given_the_rest(rng):
@@ -87,8 +92,11 @@ def test_a_binary_cause():
 
 @pytest.mark.parametrize("noise", [0, 0.01, 0.3])
 def test_a_curve_over_an_even_grid(noise, rng):
+    """It could be two trends in time, so it may need the warning."""
     x = np.linspace(-1, 1, 400)
-    assert cmi_test(x, x**2 + noise * rng.normal(size=400), random_seed=0).pvalue < 1e-6
+    y = x**2 + noise * rng.normal(size=400)
+    found = finding(x, y, None, rng)
+    assert (found.doubt.independent if found.doubt else found.pvalue) < 1e-6
 
 
 def test_rows_sorted_by_a_strong_hidden_cause():

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cmitest import CMITest, cmi_test
@@ -17,14 +18,15 @@ NULLS = {
 
 
 def details(result):
-    names = "score", "evidence", "direction", "shuffle", "at_floor", "reason", "n_samples", "k"
+    names = "score", "evidence", "direction", "shuffle", "at_floor", "reason", "n_samples", "k", "dropped"
     return *result, result.null_distribution.tolist(), *(getattr(result, name) for name in names)
 
 
 @pytest.mark.parametrize("null", NULLS)
 def test_the_score_decides_the_pvalue(df, null):
     result = CMITest(random_seed=0, **NULLS[null]).test(df, "x", "u", "z")
-    assert result.pvalue == (1 + np.sum(result.null_distribution >= result.score)) / 101
+    counted = (1 + np.sum(result.null_distribution >= result.score)) / 101
+    assert result.pvalue == (counted if null == "local" else pytest.approx(np.exp(-result.score)))
     assert (result.shuffle, result.at_floor, result.reason) == (null, False, None)
     assert (result.score == result.statistic) == (result.evidence == {}) == (null == "local")
 
@@ -61,6 +63,49 @@ def test_direction(df, null):
     df = df.assign(down=-df.w, word=np.array(list("abc"))[np.digitize(df.w, [-1, 1])], steps=-df.w.round())
     found = [tester.test(df, "x", y, "z").direction for y in ("w", "down", "steps", "word", ["w", "u"])]
     assert found == [1, -1, -1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "direction"),
+    [
+        (lambda high: high, (False, True), 1),
+        (lambda high: np.where(high, "yes", "no"), ("no", "yes"), 1),
+        (lambda high: np.where(high, "high", "low"), ("high", "low"), -1),
+        (lambda high: pd.Categorical(np.where(high, "high", "low"), ["low", "high"], True), ("low", "high"), 1),
+    ],
+    ids=["flag", "text", "text against its order", "ordered"],
+)
+@pytest.mark.parametrize("cut", [-1, 1])
+def test_direction_runs_from_the_first_of_two_levels_to_the_second(df, name, levels, direction, cut):
+    column = name(df.w > cut)
+    as_x, as_y = cmi_test(column, df.x, df.z), cmi_test(df.x, column, df.z)
+    assert (as_x.levels, as_x.direction) == ({"x": levels}, direction)
+    assert (as_y.levels, as_y.direction) == ({"y": levels}, direction)
+
+
+def test_only_a_side_of_two_names_has_levels(df):
+    assert cmi_test(df.x, np.array(list("abc"))[df.index % 3]).levels == {}
+    both = cmi_test(df.x > 0, np.where(df.w > 0, "a", "b"))
+    assert (both.levels, both.direction) == ({"x": (False, True), "y": ("a", "b")}, -1)
+
+
+def test_dropped_rows_are_counted_by_cause(df):
+    assert CMITest().test(df, "x", "y", "z").dropped == {}
+    messy = pd.concat([df.assign(y=df.y.mask(df.index < 7)), df[150:]])
+    result = CMITest(nan_policy="omit").test(messy, "x", "y", "z")
+    assert (result.n_samples, result.dropped) == (193, {"missing values": 7, "copies": 50})
+    assert str(result.dropped) in repr(result)
+
+
+@pytest.mark.parametrize("null", NULLS)
+def test_changing_a_result_leaves_the_cached_answer(df, null):
+    tester = CMITest(random_seed=0, **NULLS[null])
+    result = tester.test(df, "x", "w", "z")
+    expected = copy.deepcopy(details(result))
+    result.score, result.evidence["trend"], result.dropped["copies"] = 0, 1, 9
+    with pytest.raises(ValueError, match="read-only"):
+        result.null_distribution[0] = 0
+    assert details(tester.test(df, "x", "w", "z")) == expected
 
 
 @pytest.mark.parametrize("null", list(NULLS)[:-1])

@@ -7,7 +7,6 @@ import os
 import pickle
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 import tracemalloc
@@ -16,7 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import joblib
-import llvmlite.binding
 import pandas as pd
 import pytest
 
@@ -27,6 +25,7 @@ from cmitest._runtime import progress, threads
 from cmitest._runtime.cache import BUDGET, Cache
 from cmitest._runtime.jit import source_checksum
 from cmitest._runtime.workers import find_workers
+from tests.processes import run
 
 
 @pytest.fixture
@@ -84,10 +83,12 @@ def test_shared_copied_and_forked(large):
         assert pool.apply_async(whole, (tester, large)).get(60) == expected[0]
 
 
-def test_the_cache_follows_the_data_and_the_options(df):
+def test_the_cache_follows_the_data_and_the_options(df, monkeypatch):
     tester = CMITest(random_seed=0)
     first = tester.test(df, "x", "y", "z")
-    assert tester.test(df.copy(), "x", "y", "z") is first
+    with monkeypatch.context() as patch:
+        patch.setattr("cmitest._core.model.fit_on_z", None)
+        assert tester.test(df.copy(), "x", "y", "z") == first
     df.loc[:100, "y"] = df.x
     assert whole(tester, df) == whole(CMITest(random_seed=0), df)
     assert tester.stat_ > first.statistic
@@ -131,7 +132,7 @@ def test_the_checksum_follows_kernels_wherever_they_move(tmp_path):
     for path in package.rglob("*.py"):
         before = source_checksum(package)
         path.write_bytes(path.read_bytes() + b"#")
-        plain = path.parent == package or path.parent.name in ("_api", "_core", "adapters", "cli")
+        plain = path.parent == package or path.relative_to(package).parts[0] in ("_api", "_core", "adapters", "cli")
         assert (source_checksum(package) == before) == plain, path
 
 
@@ -200,37 +201,6 @@ def test_progress(df, monkeypatch, terminal, delay, show, shown):
         assert unit in stream.getvalue() if shown else not stream.getvalue()
 
 
-ANSWERS = """
-import numpy as np, pandas as pd, cmitest
-rng = np.random.default_rng(0)
-a, b, c, d = rng.integers(-999, 999, size=(4, 300)) / 500
-df = pd.DataFrame({"a": a, "b": b, "c": a * b + np.sign(a) + c / 4, "d": a * b + np.sign(a) + d / 4, "e": d > c})
-for options in ({}, {"shuffle": "local"}, {"shuffle": "local", "transform": "standardize"}):
-    result = cmitest.CMITest(random_seed=0, **options).test(df, {"c"}, {"d"}, {"a", "b", "e"})
-    print(*result, *result.null_distribution)
-"""
-
-
-def run(arguments, **environment):
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture
-def kernels(cache):
-    """Folders for kernels compiled with other settings. They outlast the run, so the next one need not compile."""
-    return lambda name: str(cache.mkdir(f"kernels-{name}"))
-
-
-@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx2,+bmi,+bmi2,+popcnt,+lzcnt")])
-def test_other_cpus_and_hash_seeds_give_the_same_answers(name, features, kernels):
-    if features and "+avx2" not in llvmlite.binding.get_host_cpu_features().flatten():
-        pytest.skip("this CPU has no AVX2")
-    limited = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": kernels(name)}
-    assert run(["-c", ANSWERS], PYTHONHASHSEED="1", **limited) == run(["-c", ANSWERS], PYTHONHASHSEED="2")
-
-
 LATE = """
 import atexit, threading, numpy as np, pandas as pd, cmitest
 df = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 3)), columns=list("xyz"))
@@ -246,11 +216,6 @@ atexit.register(work)
 
 def test_tests_run_after_the_main_script_has_ended():
     assert run(["-c", LATE]).splitlines() == run(["-c", LATE + "work()"]).splitlines()[:1] * 2
-
-
-def test_no_kernel_reads_out_of_bounds(kernels):
-    suites = ["tests/test_engine.py", "tests/test_null.py", "tests/test_any_columns.py", "tests/test_estimate.py"]
-    assert "passed" in run(["-m", "pytest", "-q", *suites], NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=kernels("checked"))
 
 
 def test_an_install_with_no_writable_folder(tmp_path):

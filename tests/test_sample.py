@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cmitest._data.design import Design
 from cmitest._data.sample import make_sample
 from cmitest._data.table import fields_of_arrays
 from cmitest._runtime.cache import Cache
@@ -10,7 +11,7 @@ from cmitest._runtime.cache import Cache
 
 def sample_of(x, y, z=None, standardize=False):
     options = {"standardize": standardize, "seed": 0, "nan_policy": "omit", "keep_copies": False}
-    return make_sample(fields_of_arrays(x, y, z), None, Cache(), **options)
+    return make_sample(fields_of_arrays(x, y, z), Design(), Cache(), **options).sharpened()
 
 
 def test_a_sample_knows_its_rows(rng):
