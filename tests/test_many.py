@@ -97,14 +97,14 @@ def test_on_a_cluster(client, df, rng):
     for options in {"n_shuffle": 500}, {"n_shuffle": 5000, "stop_after": 60}:
         with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
             spread = CMITest(random_seed=0, shuffle="local", **options).test(large, *"xyz")
-        assert sum("values" in str(task["key"]) for task in stream.data) > 1
+        assert sum("statistics" in str(task["key"]) for task in stream.data) > 1
         local = CMITest(random_seed=0, shuffle="local", **options).test(large, *"xyz")
         assert (spread, spread.null_distribution.tolist()) == (local, local.null_distribution.tolist())
 
     for options in {}, {"shuffle": "blocks"}, {"groups": np.arange(2000) % 1000}:
         with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
             alone = CMITest(random_seed=0, **options).test(large, *"xyz")
-        assert not [task for task in stream.data if "values" in str(task["key"])]  # too quick to be worth sending
+        assert not [task for task in stream.data if "statistics" in str(task["key"])]  # too quick to be worth sending
         assert alone == CMITest(random_seed=0, **options).test(large, *"xyz")
 
 
