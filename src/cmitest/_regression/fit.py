@@ -61,22 +61,40 @@ def fit_on_z(sample: Sample, rows: Rows) -> Fit:
     n, (*sides, z) = sample.n, (tuple(sorted(role, key=lambda column: column.signature)) for role in sample.roles)
     x, y = (targets_of(side, ranked=not z) for side in sides)
     if (cells := joint_levels(z, max(n / tuning.ROOMY, 2))) is None:
-        problem = Problem(x + y, len(x), z, large_categories(z, n))
-    else:
-        problem = Problem(x + y, len(x), (), Effects.none(n).plus(cells))
-    location = Location(problem)
+        location = _select(_whitened(Problem(x + y, len(x), z, large_categories(z, n)), rows), z)
+        # A mean for each value of Z is exact, and may cost little more than the terms that were selected.
+        cells = (
+            joint_levels(z, min(tuning.MARGIN * (n - location.basis.freedom), n / 2)) if location.selection else None
+        )
+    if cells is not None:
+        location = _whitened(Problem(x + y, len(x), (), Effects.none(n).plus(cells)), rows)
     if type(rows) is not Independent:
-        problem = problem._replace(whitening=rows.whitening(*np.split(location.errors(), [len(x)])))
-        location = Location(problem) if problem.whitening.acts else location
+        cells = None
+    elif not z:
+        cells = np.zeros(n, np.int32)
+    return _studentize(location, z, rows, cells)
+
+
+def _whitened(problem: Problem, rows: Rows) -> Location:
+    """The linear fit, with the whitening that the residuals of a first one call for."""
+    location = Location(problem)
+    if type(rows) is Independent:
+        return location
+    whitening = rows.whitening(*np.split(location.errors(), [problem.split]))
+    return Location(problem._replace(whitening=whitening)) if whitening.acts else location
+
+
+def _select(location: Location, z: tuple[Column, ...]) -> Location:
+    """Select terms, and start again whenever the residuals call for more fixed effects."""
     for attempt in range(MAX_SETS + 1):
         if (selection := location.start()) is None:
             break
+        problem = location.problem
         if attempt == MAX_SETS or not (effects := missed_effects(z, problem.effects, selection.errors.standard)):
             location.finish(selection)
             break
-        location = Location(problem := problem._replace(effects=effects))
-    exchangeable = type(rows) is Independent and (not z or cells is not None)
-    return _studentize(location, z, rows, (cells if z else np.zeros(n, np.int32)) if exchangeable else None)
+        location = Location(problem._replace(effects=effects))
+    return location
 
 
 def _studentize(location: Location, z: tuple[Column, ...], rows: Rows, cells: np.ndarray | None) -> Fit:

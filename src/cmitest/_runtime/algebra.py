@@ -8,7 +8,9 @@ import numpy as np
 from cmitest._runtime.arrays import padded
 from cmitest._runtime.jit import as_index, inline, kernel, step, summing
 
-DEPENDENT = 1e-14  # a vector is dropped if less than this share of its energy is new; float64 has 16 digits
+DEPENDENT = (
+    1e-11  # a vector is dropped if less than this share of its energy is new, since the rest may be rounding error
+)
 TILE = 512  # speed only: rows that are worked on together, so that they stay in the cache
 
 
