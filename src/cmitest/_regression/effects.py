@@ -13,6 +13,7 @@ from cmitest._runtime.jit import as_index, kernel, step
 
 # Alternating projections stop when a sweep takes this share of what is left, or after so many.
 CONVERGED, SWEEPS = 1e-7, 50
+MOST_LEVELS = 0.75  # as a share of the rows; with more, too few rows share a level for their means to be compared
 
 
 class Effects(NamedTuple):
@@ -87,7 +88,7 @@ def _candidates(z: tuple[Column, ...], n: int) -> Iterator[tuple[np.ndarray, np.
     categories = tuple(column for column in z if column.nominal or len(column.counts) == 2)
     numbers = [column for column in z if column not in categories]
     for columns in dict.fromkeys([*((column,) for column in numbers), categories if categories[1:] else z, z]):
-        if (levels := joint_levels(columns, n / 2)) is not None and levels.max() > tuning.DEGREE:
+        if (levels := joint_levels(columns, MOST_LEVELS * n)) is not None and levels.max() > tuning.DEGREE:
             yield levels, None
     for category in (column for column in categories if tuning.DEGREE < len(column.counts) <= n / 4):
         for column in numbers[: tuning.TRIPLES]:
