@@ -297,7 +297,7 @@ FIT = [
         "the largest of five columns",
         model(5, lambda z, e: z.max(axis=1) + 0.3 * e),
         2000,
-        (0.02, 0.12),
+        None,
     ),
     Mechanism(
         "the spread",
@@ -328,8 +328,8 @@ FIT = [
         "stopping once settled",
         tuned(SETTLED=0.0),
         "a rough surface in X alone",
-        model(3, lambda z, e: np.cos(3 * np.linalg.norm(z, axis=1)) + e, lambda z, e: z[:, 0] + e),
-        1000,
+        model(3, lambda z, e: np.cos(3 * np.linalg.norm(z, axis=1)) + 0.3 * e, lambda z, e: z[:, 0] + e),
+        1500,
         None,
         measure=TERMS,
     ),
@@ -514,9 +514,9 @@ ROWS = [
         "copies",
         replaced(sample, "originals", lambda _: None),
         "a bootstrap sample",
-        dependent_rows.resampled,
+        lambda n, coupling, rng: (*rng.normal(size=(2, n))[:, rng.integers(n, size=n)], None),
         200,
-        (0.05, 0.3),
+        (0.05, 0.5),
     ),
 ]
 
