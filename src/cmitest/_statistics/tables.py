@@ -13,7 +13,7 @@ from cmitest._statistics.tails import log_chi_square_tail
 
 
 def table_probe(fit: Fit) -> Probes | None:
-    """G against a scaled chi-square with its moments under shuffles within Z's values. None unless the table is small."""
+    """G against a scaled chi-square with its moments under shuffles within Z's values. None for a large table."""
     if fit.cells is None or not all(target.discrete for target in fit.x + fit.y):
         return None
     x, y = (joint_levels(tuple(dict.fromkeys(t.column for t in role)), tuning.INDICATORS) for role in (fit.x, fit.y))
