@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs oldest
+.PHONY: demo test lint docs
 
 demo: .venv/base
 	$(BIN)/cmitest examples/garden.csv -x sunshine -y growth --seed 0
@@ -19,22 +19,12 @@ lint: .venv/dev
 docs: .venv/dev
 	$(BIN)/mkdocs build --strict
 
-# The quick tests that need no host, on the lowest versions that pyproject.toml allows.
-OLDEST := .venv/oldest
-OLDEST_TESTS := $(addprefix tests/test_,cli.py estimate.py inputs.py kernel_cache.py plots.py timeseries.py)
-
-oldest: .venv/dev
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
-	$(BIN)/uv pip install --quiet --python $(OLDEST) pytest hypothesis
-	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
-		--requirements pyproject.toml --extra files --extra plot --editable .
-	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/python -m pytest -q $(OLDEST_TESTS)
-
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -e .
+	$(BIN)/python -m pip install --quiet uv -e .
 	touch $@
 
+# uv, unlike pip, passes over a package's cap on Python. DoWhy caps it at 3.13, and works on 3.14.
 .venv/dev: .venv/base
-	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	$(BIN)/uv pip install --quiet --python .venv -e ".[dev]"
 	touch $@

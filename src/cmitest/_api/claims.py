@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from networkx import DiGraph
 
 
-def read_dag(graph: Any, labels: Iterable[Hashable] = ()) -> "DiGraph":
+def read_dag(graph: Any, labels: Iterable[Hashable] = ()) -> DiGraph:
     """A checked copy of any graph that `check_dag` takes. Nodes that it marks as unobserved have `latent=True`.
 
     Names in text become those of `labels` that print alike. An equivalence class becomes one of its graphs.
@@ -41,7 +41,7 @@ def by_text(labels: Iterable[Hashable]) -> dict[str, Hashable]:
     return {str(label): label for label in sorted(labels, key=lambda label: isinstance(label, str))}
 
 
-def _from_networkx(graph: Any) -> tuple["DiGraph", list[Edge]]:
+def _from_networkx(graph: Any) -> tuple[DiGraph, list[Edge]]:
     """The nodes with the directed edges, and the undirected edges."""
     import networkx as nx
 
@@ -58,7 +58,7 @@ def _from_networkx(graph: Any) -> tuple["DiGraph", list[Edge]]:
     return dag, [(a, b) for a, b in undirected if not dag.has_edge(a, b) and not dag.has_edge(b, a)]
 
 
-def _from_pairs(edges: Any) -> "DiGraph":
+def _from_pairs(edges: Any) -> DiGraph:
     import networkx as nx
 
     if isinstance(edges, bytes | Mapping) or not isinstance(edges, Iterable):
@@ -68,13 +68,13 @@ def _from_pairs(edges: Any) -> "DiGraph":
         try:
             parent, child = edge if isinstance(edge, Iterable) and not isinstance(edge, str | bytes | set) else ()
             dag.add_edge(parent, child)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"Each edge must be a (parent, child) pair of names; got {edge!r:.60}.") from None
         check_nodes(len(dag))
     return dag
 
 
-def implied_claims(dag: "DiGraph", unobserved: set[Hashable]) -> list[Question[Hashable]]:
+def implied_claims(dag: DiGraph, unobserved: set[Hashable]) -> list[Question[Hashable]]:
     """One claim for each pair of observed nodes that observed nodes can d-separate.
 
     Z is the parents of both (Shipley's basis set). Those of the later node alone would do, but then a missing

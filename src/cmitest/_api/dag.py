@@ -60,7 +60,7 @@ def check_dag(df: pd.DataFrame, graph: Any, *, unobserved: Any = None, **options
     return answer_claims(table, claims_about(table, dag, unobserved), context_of(tester, table))
 
 
-def claims_about(table: Table, dag: "DiGraph", unobserved: Any) -> list[Question[Hashable]]:
+def claims_about(table: Table, dag: DiGraph, unobserved: Any) -> list[Question[Hashable]]:
     """The graph's claims, once its names are found in the table."""
     hidden = hidden_nodes(dag, unobserved)
     observed = [node for node in dag if node not in hidden]
@@ -73,7 +73,7 @@ def claims_about(table: Table, dag: "DiGraph", unobserved: Any) -> list[Question
     return implied_claims(dag, hidden)
 
 
-def hidden_nodes(dag: "DiGraph", unobserved: Any) -> set[Hashable]:
+def hidden_nodes(dag: DiGraph, unobserved: Any) -> set[Hashable]:
     """Those that the graph marks as latent, and `unobserved`: one node, several or None."""
     nodes = Table(pd.DataFrame(columns=pd.Index(list(dag), tupleize_cols=False)), noun="graph")
     spelled = by_text(dag)

@@ -28,7 +28,7 @@ class Data:
     def n(self) -> int:
         return len(self.fields[0].values)
 
-    def part(self, part: Part) -> "Data":
+    def part(self, part: Part) -> Data:
         return Data([field.rows(part[0]) for field in self.fields], replace(self.context, design=part[1]))
 
     def answer(self, links: Sequence[Link], bar: Progress, slopes: bool = False) -> dict[Link, Row]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Edge = tuple[Hashable, Hashable]
 
 
-def orient(dag: "DiGraph", undirected: Iterable[Edge]) -> list[Edge]:
+def orient(dag: DiGraph, undirected: Iterable[Edge]) -> list[Edge]:
     """Directions for the `undirected` edges that add no cycle to `dag`, and no collider of unjoined parents."""
     children = {node: set(dag.succ[node]) for node in dag}
     adjacent = {node: {*dag.succ[node], *dag.pred[node]} for node in dag}

@@ -28,11 +28,11 @@ GREY, PALE = "#555555", "#dce8f3"
 def plot_dag(
     graph: Any,
     claims: pd.DataFrame | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     level: float = 0.05,
     *,
     unobserved: Any = None,
-) -> "Axes":
+) -> Axes:
     """Draw a graph from left to right, with a dashed red line for each claim that fails.
 
     Parameters
@@ -98,7 +98,7 @@ def plot_dag(
     return ax
 
 
-def plot_blanket(found: pd.DataFrame, target: Hashable) -> "Axes":
+def plot_blanket(found: pd.DataFrame, target: Hashable) -> Axes:
     """Draw the table of `markov_blanket` as a bar for each column's score."""
     ax: Axes = new_axes(6.4, 1.4 + 0.3 * max(len(found), 1))
     ax.barh(range(len(found)), found["score"], color=BLUE)
@@ -127,7 +127,7 @@ def _failed_pairs(claims: pd.DataFrame, level: float) -> list[tuple[Hashable, Ha
     return [(x[0], y[0]) for x, y in zip(failed["x"], failed["y"], strict=True)]
 
 
-def _frame(ax: "Axes | None", points: np.ndarray) -> tuple["Axes", float]:
+def _frame(ax: Axes | None, points: np.ndarray) -> tuple[Axes, float]:
     """Bare axes around the points, and the factor by which a large drawing is shrunk."""
     across = points.real.min() - 0.75, points.real.max() + 0.75
     down = points.imag.min() - 0.4, points.imag.max() + 0.4
@@ -139,7 +139,7 @@ def _frame(ax: "Axes | None", points: np.ndarray) -> tuple["Axes", float]:
     return ax, scale
 
 
-def _draw_node(ax: "Axes", node: Hashable, place: complex, hollow: bool, size: float) -> Any:
+def _draw_node(ax: Axes, node: Hashable, place: complex, hollow: bool, size: float) -> Any:
     """Returns its box, at which lines stop."""
     box = {"boxstyle": "round,pad=0.4", "ec": GREY} | ({"fc": "white", "ls": ":"} if hollow else {"fc": PALE})
     name = textwrap.fill(str(node), LINE, max_lines=3, placeholder="...")

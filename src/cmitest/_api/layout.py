@@ -21,7 +21,7 @@ DEEPEST = 4.0  # the most that a bend may be, times its line's length: twice the
 HALF_BOX = 0.6 + 0.25j  # the room that a line leaves around a node
 
 
-def layered_layout(dag: "DiGraph") -> dict[Hashable, complex]:
+def layered_layout(dag: DiGraph) -> dict[Hashable, complex]:
     """Parents go left of their children, with short edges that seldom cross. Nodes without edges go underneath."""
     import networkx as nx
 

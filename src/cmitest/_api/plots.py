@@ -34,7 +34,7 @@ SCALES = {
 }
 
 
-def plot_pairs(results: pd.DataFrame, ax: "Axes | None" = None, level: float = 0.05, show: str | None = None) -> "Axes":
+def plot_pairs(results: pd.DataFrame, ax: Axes | None = None, level: float = 0.05, show: str | None = None) -> Axes:
     """Draw a table from `test_many` as a heat map, with a star where a pair is dependent.
 
     Parameters
@@ -104,7 +104,7 @@ def plot_pairs(results: pd.DataFrame, ax: "Axes | None" = None, level: float = 0
     return ax
 
 
-def _shade(scale: Scale, values: np.ndarray) -> "Normalize":
+def _shade(scale: Scale, values: np.ndarray) -> Normalize:
     from matplotlib.colors import PowerNorm
 
     return PowerNorm(scale.power, vmin=0, vmax=max(np.nan_to_num(values).max(), scale.least_top))

@@ -18,6 +18,6 @@ class Context:
     progress: bool | None = False  # None shows a bar for long, interactive work
     design: Design = field(default_factory=Design)
 
-    def alone(self) -> "Context":
+    def alone(self) -> Context:
         """For one of many tests that run side by side: one thread, no cluster and no bar."""
         return replace(self, workers=ALONE, progress=False)

@@ -26,7 +26,7 @@ class Finding:
     def reason(self) -> str | None:
         return self.cause and f"Nothing could be tested: {self.cause}."
 
-    def swapped(self) -> "Finding":
+    def swapped(self) -> Finding:
         """As it reads with X and Y exchanged."""
         return replace(self, cause=exchanged(self.cause)) if self.cause else self
 

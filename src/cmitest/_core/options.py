@@ -86,7 +86,7 @@ def definite_seed(random_seed: Any) -> int:
         return int(random_seed)
     try:
         return int(np.random.default_rng(random_seed).bit_generator.random_raw()) >> 1
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"random_seed must be None, a whole number from 0 up, or a NumPy generator; got {random_seed!r}.",
             "random_seed",

@@ -18,8 +18,8 @@ Estimates = dict[str, list[tuple[float, float]]]  # for each label, values with 
 
 
 def plot_result(
-    score: float, pvalue: float, null: np.ndarray, xlabel: str, picture: Picture | None, ax: "Axes | None"
-) -> "Axes":
+    score: float, pvalue: float, null: np.ndarray, xlabel: str, picture: Picture | None, ax: Axes | None
+) -> Axes:
     if ax is None and picture is not None and (sides := sides_of(picture)):
         ax, beside = new_axes(10, 4, columns=2)
         _draw_link(beside, picture, *sides)
@@ -37,7 +37,7 @@ def plot_result(
     return ax
 
 
-def _draw_link(ax: "Axes", picture: Picture, x: Shown, y: Shown) -> None:
+def _draw_link(ax: Axes, picture: Picture, x: Shown, y: Shown) -> None:
     suffix = ", less its fit on Z" if picture.fields.z else ""
     modifier = None if picture.modifier is None else picture.fields.z[picture.modifier]
     if len(y.residuals) > 1 == len(x.residuals) or (y.field.nominal and not x.field.nominal and not modifier):
@@ -81,7 +81,7 @@ def _mean(values: np.ndarray) -> tuple[float, float]:
     return _slope(np.ones(len(values)), values)
 
 
-def _draw_intervals(ax: "Axes", names: list[str], estimates: Estimates) -> None:
+def _draw_intervals(ax: Axes, names: list[str], estimates: Estimates) -> None:
     alone, places = len(estimates) == 1, np.arange(len(names))
     for index, (label, series) in enumerate(estimates.items()):
         (values, errors), shift = np.transpose(series), 0.6 * ((index + 0.5) / len(estimates) - 0.5)
@@ -95,7 +95,7 @@ def _draw_intervals(ax: "Axes", names: list[str], estimates: Estimates) -> None:
     ax.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _finish(ax: "Axes", xlabel: object, ylabel: str) -> None:
+def _finish(ax: Axes, xlabel: object, ylabel: str) -> None:
     ax.set_xlabel(str(xlabel), parse_math=False)
     ax.set_ylabel(ylabel, parse_math=False, wrap=True)
     ax.spines[["top", "right"]].set_visible(False)

@@ -27,7 +27,7 @@ class Column:
     tie_order: np.ndarray | None  # a permutation that orders tied rows; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
     ascending: np.ndarray  # the values as read, sorted
-    _scales: "Scales | None" = field(default=None, init=False)
+    _scales: Scales | None = field(default=None, init=False)
 
     @property
     def tied(self) -> bool:
@@ -41,7 +41,7 @@ class Column:
         return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
 
     @property
-    def scales(self) -> "Scales":
+    def scales(self) -> Scales:
         if self._scales is None:  # not a cached_property, whose lock would hold up every thread
             self._scales = _scales(self)
         return self._scales
@@ -51,7 +51,7 @@ class Column:
         """Tells most columns apart, whatever the order of the rows."""
         return len(self.counts), self.nominal, round(self.scales.normality, 9)
 
-    def follows_any(self, others: "tuple[Column, ...]") -> bool:
+    def follows_any(self, others: tuple[Column, ...]) -> bool:
         """Whether it is a monotone function of one of the other columns."""
         top = len(self.counts) - 1
         return any(

@@ -25,7 +25,7 @@ class Design:
         named = {"groups": self.groups, "time": self.time, "counts": self.counts}
         return {option: field for option, field in named.items() if field is not None}
 
-    def rows(self, kept: np.ndarray | slice) -> "Design":
+    def rows(self, kept: np.ndarray | slice) -> Design:
         parts: dict[str, Any] = {option: field.rows(kept) for option, field in self.fields.items()}
         return replace(self, **parts)
 

@@ -34,7 +34,7 @@ class Field:
         """Identifies the values."""
         return digest(self.values), self.values.dtype.str, self.nominal
 
-    def rows(self, kept: np.ndarray | slice) -> "Field":
+    def rows(self, kept: np.ndarray | slice) -> Field:
         missing = None if self.missing is None else _mask(self.missing[kept])
         return Field(self.label, self.values[kept], missing, self.nominal, self.names)
 
@@ -139,7 +139,7 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         return Field(label, integers, _mask(series.isna().to_numpy()), categorical)
     try:
         codes, levels = pd.factorize(series)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise _nested(label) from None
     if not categorical:
         _check_text(label, levels, int((codes >= 0).sum()))

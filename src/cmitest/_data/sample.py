@@ -45,20 +45,20 @@ class Sample:
         groups = None if self.groups is None else digest(self.groups)
         return groups, *(tuple(column.key for column in role) for role in self.roles)
 
-    def swapped(self) -> "Sample":
+    def swapped(self) -> Sample:
         """With X and Y exchanged."""
         return replace(self, x=self.y, y=self.x, fields=Question(self.fields.y, self.fields.x, self.fields.z))
 
-    def canonical(self) -> "Sample":
+    def canonical(self) -> Sample:
         """Itself or its mirror image, as the values decide, so that it does not matter which side was given as X."""
         return min(self, self.swapped(), key=lambda way: (len(way.x), [precedence(column) for column in way.x]))
 
-    def by_signature(self) -> "Sample":
+    def by_signature(self) -> Sample:
         """The same, but as the values decide whatever the order of the rows."""
         x, y = (sorted(column.signature for column in role) for role in (self.x, self.y))
         return self.canonical() if x == y else self if x < y else self.swapped()
 
-    def sharpened(self) -> "Sample":
+    def sharpened(self) -> Sample:
         """For the paper's statistic: with X and Y fitted to the categories, which leaves the true CMI as it is."""
         x, y = (tuple(in_order_of(column, self.z) for column in role) for role in (self.x, self.y))
         if (stratum := strata(self.z)) is not None:

@@ -4,7 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import combinations
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,11 @@ from cmitest._data.fields import Field, is_polars, read_field
 from cmitest._knn.batch import MAX_X_VALUES
 from cmitest._runtime.errors import InputError
 
-T = TypeVar("T")
-
 MAX_COLUMNS = 1000  # in one question
 SMALL_TABLE = 50_000  # speed only: values up to which one copy of the table is cheaper than a Series a column
 
 
-class Question(NamedTuple, Generic[T]):
+class Question[T](NamedTuple):
     """The columns in each role: first as labels, then as fields."""
 
     x: tuple[T, ...]

@@ -23,10 +23,10 @@ class Effects(NamedTuple):
     variables: np.ndarray  # [set, row], at length 1 within each level
 
     @staticmethod
-    def none(n: int) -> "Effects":
+    def none(n: int) -> Effects:
         return Effects(np.empty((0, n), np.int32), np.empty((0, n)))
 
-    def plus(self, levels: np.ndarray, variable: np.ndarray | None = None) -> "Effects":
+    def plus(self, levels: np.ndarray, variable: np.ndarray | None = None) -> Effects:
         """With another set, and without those that it holds."""
         variable = np.ones(len(levels)) if variable is None else variable
         variable = variable / np.sqrt(np.bincount(levels, variable**2) + 1e-300)[levels]

@@ -4,9 +4,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 BUDGET = 128 << 20  # speed only: bytes kept, small beside the memory of a laptop
 OVERHEAD = 2048  # bytes that an entry and its key take beyond their arrays
@@ -35,7 +33,7 @@ class Cache:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
 
-    def get(self, key: Hashable, compute: Callable[[], T], size: int) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T], size: int) -> T:
         """The value for `key`, of about `size` bytes. Threads that ask together compute it once."""
         if self._process != os.getpid():  # a lock may belong to a thread that the fork left behind
             Cache.__init__(self)

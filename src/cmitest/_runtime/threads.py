@@ -5,10 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-U = TypeVar("U")
 Report = Callable[[float], None] | None
 
 # These change only the speed. They are in seconds.
@@ -53,7 +51,7 @@ def weighted(report: Report, weight: float) -> Report:
     return None if report is None else lambda share: report(weight * share)
 
 
-def parallel_for(
+def parallel_for[T](
     work: Callable[[int, int], T], size: int, seconds: float, threads: int, report: Report = None
 ) -> list[T]:
     """Call `work(first, last)` on chunks of `range(size)`, and return the results in any order.
@@ -88,7 +86,7 @@ def parallel_for(
     return results
 
 
-def side_by_side(first: Callable[[], T], second: Callable[[], U], threads: int) -> tuple[T, U]:
+def side_by_side[T, U](first: Callable[[], T], second: Callable[[], U], threads: int) -> tuple[T, U]:
     """Make two calls, at once if there is a thread to spare."""
     calls = (first, second)
     parts = parallel_for(lambda a, b: [(i, calls[i]()) for i in range(a, b)], 2, LONGEST_CHUNK, threads)

@@ -38,7 +38,7 @@ def _active_backend() -> tuple[Any, int | None]:
     """joblib's backend and its `n_jobs`. It has no public call for the backend, so do without if this one goes."""
     try:
         backend, n_jobs = joblib.parallel.get_active_backend()
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return None, joblib.effective_n_jobs(None)
     return backend, n_jobs
 

@@ -119,13 +119,13 @@ class Judge:
         others = nx.restricted_view(self._ancestry(), [], [(parent, child)])
         return roomy and not self._is_required(parent, child) and not nx.has_path(others, parent, child)
 
-    def _ancestry(self) -> "DiGraph":
+    def _ancestry(self) -> DiGraph:
         """The graph, with a path too wherever the knowledge puts one node before another."""
         graph = self._knowledge.precedence.copy()
         graph.add_edges_from(self._arrows())
         return graph
 
-    def _suspects(self, child: int, graph: "DiGraph", level: float) -> list[Link]:
+    def _suspects(self, child: int, graph: DiGraph, level: float) -> list[Link]:
         import networkx as nx
 
         parents = self.parents[child]

@@ -22,7 +22,7 @@ class Knowledge:
     required: list[int]  # its parents, whatever the data says
     allowed: list[int]  # those that may be its parents
     earlier: list[int]  # those that cannot be its descendants
-    precedence: "DiGraph"  # has a path to it from each of those. Negative nodes stand between the tiers.
+    precedence: DiGraph  # has a path to it from each of those. Negative nodes stand between the tiers.
 
 
 def make_knowledge(
@@ -53,7 +53,7 @@ def make_knowledge(
     return Knowledge(parents, allowed, earlier, precedence)
 
 
-def _add_tiers(precedence: "DiGraph", tiers: Sequence[Sequence[int]], labels: Sequence[Hashable]) -> None:
+def _add_tiers(precedence: DiGraph, tiers: Sequence[Sequence[int]], labels: Sequence[Hashable]) -> None:
     seen: set[int] = set()
     for tier in tiers:
         if again := seen.intersection(tier):

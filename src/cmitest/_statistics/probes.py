@@ -19,7 +19,7 @@ class Probes(NamedTuple):
     kinds: np.ndarray  # places in KINDS
 
     @staticmethod
-    def of(kind: str, weight: float, log_p: list[float]) -> "Probes":
+    def of(kind: str, weight: float, log_p: list[float]) -> Probes:
         return Probes(np.array(log_p), np.full(len(log_p), weight), np.full(len(log_p), KINDS.index(kind)))
 
 

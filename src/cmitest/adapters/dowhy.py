@@ -8,7 +8,7 @@ from cmitest._api import fields_of_arrays
 from cmitest.adapters._asker import Asker
 
 
-def independence_test(*, alpha: float | None = None, **options: Any) -> "IndependenceTest":
+def independence_test(*, alpha: float | None = None, **options: Any) -> IndependenceTest:
     """Make the function that DoWhy takes as `independence_test` and as `conditional_independence_test`.
 
     Parameters

@@ -11,7 +11,7 @@ from cmitest._core.procedure import answer
 from cmitest.adapters._asker import Asker
 
 
-def ci_test(df: pd.DataFrame, **options: Any) -> "CITest":
+def ci_test(df: pd.DataFrame, **options: Any) -> CITest:
     """Make the test that pgmpy takes as `ci_test`.
 
     Parameters

@@ -17,7 +17,7 @@ USUAL_RATE = 0.05  # the default of the selectors, which do not tell a score fun
 MOST_UNASKED = 2500  # features for which the shuffles rise unasked: `SelectKBest` has no use for them
 
 
-def score_func(*, alpha: float | None = None, **options: Any) -> "ScoreFunction":
+def score_func(*, alpha: float | None = None, **options: Any) -> ScoreFunction:
     """Make the function that scikit-learn's univariate selectors take as `score_func`.
 
     Features are ranked by the evidence against independence: the `score` of a [`CMIResult`][cmitest.CMIResult].

@@ -73,7 +73,7 @@ def read_table(args: Namespace, used: list[str] | None = None) -> pd.DataFrame:
         return read_delimited(args, used)
     try:
         return form.read(args, used)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except ImportError:
         raise InputError(

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from networkx import DiGraph
 
 
-def read_graph(path: Path) -> "DiGraph":
+def read_graph(path: Path) -> DiGraph:
     """The graph as it is written. It is checked once its names have the table's spelling, which can merge nodes."""
     with path.open("rb") as file:
         content = file.read(MAX_TEXT + 1)

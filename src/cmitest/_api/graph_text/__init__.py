@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MAX_TEXT = 2 << 20  # room for every edge among the most nodes, with names of 50 characters
 
 
-def parse_graph(text: str) -> "DiGraph":
+def parse_graph(text: str) -> DiGraph:
     """Unobserved nodes have `latent=True`. An undirected edge is two opposite arcs with `directed=False`."""
     if len(text) > MAX_TEXT:
         raise InputError(f"The graph's text is over the limit of {MAX_TEXT >> 20} MB. Check a part of it at a time.")

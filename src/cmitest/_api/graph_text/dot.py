@@ -71,7 +71,7 @@ def read(sketch: Sketch) -> None:
 
 
 @cache
-def _parser() -> "Lark":
+def _parser() -> Lark:
     from lark import Lark
 
     return Lark(_GRAMMAR, parser="lalr")

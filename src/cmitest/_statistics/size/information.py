@@ -49,7 +49,7 @@ class Neighbours:
             found[rows] = pointwise_cmi(x[:, rows], y[:, rows], given[:, rows], count, barred, self.threads, report)
         return found
 
-    def for_share(self, share: float) -> "Neighbours":
+    def for_share(self, share: float) -> Neighbours:
         """For work that is this share of the progress."""
         return replace(self, report=weighted(self.report, share))
 
