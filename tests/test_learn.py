@@ -1,18 +1,24 @@
 """learn_graph, and the graph that it returns."""
 
+import re
+import signal
+import threading
 from functools import partial
 from itertools import combinations
 
+import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from distributed import Client, LocalCluster, get_task_stream
 from matplotlib.patches import ArrowStyle
 
 from cmitest import CMITest, InputError, LearnedGraph, RowOrderWarning, check_dag, learn_graph, markov_blanket
 from cmitest._api.graph_text import parse_graph
 from cmitest._api.layout import layered_layout
+from cmitest._core.procedure import decide
 
 OPTIONS = {"random_seed": 0, "n_jobs": 1}
 GARDEN = "pdag {\ngrowth -> harvest\nheat -- sun\nheat -> growth\nsoil -> growth\nrain\n}"
@@ -52,6 +58,50 @@ def test_neither_the_order_of_columns_nor_the_threads_matter(seed):
     second = learn_graph(df[rng.permutation(8)], resamples=1, random_seed=0, n_jobs=2)
     assert len(first.edges) > 1
     pd.testing.assert_frame_equal(first.edges, second.edges)
+
+
+def test_on_a_cluster(garden):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+        get_task_stream(client) as stream,
+    ):
+        edges = learn_graph(garden, resamples=1, random_seed=0).edges
+    assert sum("rows" in str(task["key"]) for task in stream.data) > 2
+    pd.testing.assert_frame_equal(edges, learn_graph(garden, resamples=1, **OPTIONS).edges, rtol=1e-6, atol=0)
+
+
+def test_one_bar_counts_the_tests_of_all_stages_and_halves(garden, capsys):
+    def shown(**options):
+        learn_graph(garden, **options, **OPTIONS)
+        return capsys.readouterr().err
+
+    totals = []
+    for text in shown(progress=True), shown(progress=True, resamples=2):
+        done, total = re.findall(r"(\d+)/(\d+) tests", text)[-1]
+        assert done == total and text.count("\n") == 1
+        totals.append(int(total))
+    assert 4 <= totals[0] < totals[1] and not shown(progress=False)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_the_tests_that_are_still_to_come(rng, monkeypatch, n_jobs):
+    df, asked, pressed = pd.DataFrame(rng.normal(size=(300, 60)).cumsum(axis=1)), [], threading.Event()
+
+    def interrupted(*args):
+        asked.append(args)
+        if threading.current_thread() is threading.main_thread():
+            pressed.set()
+            signal.default_int_handler(signal.SIGINT, None)
+        pressed.wait()
+        return decide(*args)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("cmitest._api.many.decide", interrupted)
+        learn_graph(df, random_seed=0, n_jobs=n_jobs)
+    assert len(learn_graph(df, **OPTIONS).edges) > 50 and len(asked) < 30
 
 
 def test_a_parent_that_only_turns_the_slope_of_another_is_found(rng):
@@ -105,6 +155,21 @@ def test_what_series_share_by_chance_is_no_edge(rng):
     assert pairs(graph) == {frozenset([0, 1])} and "day" not in graph.nodes
 
 
+@pytest.mark.parametrize("design", [{"time": "day"}, {"time": "week", "groups": "site"}])
+@pytest.mark.parametrize("sample", [100, 10_000])
+def test_with_time_the_order_of_rows_does_not_matter(rng, monkeypatch, design, sample):
+    monkeypatch.setattr("cmitest._api.examiner.SAMPLE", sample)
+    df = pd.DataFrame(rng.normal(size=(600, 8)))
+    df[[1, 3, 5, 7]] += 2 * df[[0, 2, 4, 6]].to_numpy()
+    df[7] = np.array(["low", "middle", "high"])[np.digitize(df[7], [-1, 1])]
+    day = np.arange(600)
+    df = df.join(pd.DataFrame({"day": day, "week": day // 60, "site": (day % 60).astype(str)})[list(design.values())])
+    first, *others = (learn_graph(df.iloc[rng.permutation(600)], **design, **OPTIONS).edges for _ in range(3))
+    assert first.directed.tolist() == [False] * 4
+    for other in others:
+        pd.testing.assert_frame_equal(first, other)
+
+
 def test_slopes_are_of_the_target_given_its_other_parents(rng):
     df = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
     df["b"] += df.a
@@ -130,6 +195,15 @@ def test_on_a_long_table_only_doubtful_links_take_all_rows(rng, monkeypatch):
     widths = edges.slope_high - edges.slope_low
     assert edges.source.to_dict() == {"b": "a", "d": "c"} and widths["b"] > 3 * widths["d"]
     assert edges.pvalue["d"] == CMITest(**OPTIONS).test(df, "c", "d").pvalue
+
+
+def test_a_very_long_table_is_searched_on_a_sample(rng, monkeypatch):
+    df = pd.DataFrame(rng.normal(size=(8000, 2)).cumsum(axis=1))
+    whole = learn_graph(df, **OPTIONS).edges
+    monkeypatch.setattr("cmitest._api.learning.MOST_ROWS", 500)
+    part = learn_graph(df, tiers=[whole.source[0], whole.target[0]], **OPTIONS).edges
+    ratio = (part.slope_high - part.slope_low) / (whole.slope_high - whole.slope_low)
+    assert ratio.tolist() == [pytest.approx(4, rel=0.25)]
 
 
 def test_stability_is_lower_for_a_weak_edge(rng):

@@ -31,6 +31,12 @@ class Data:
     def part(self, part: Part) -> Data:
         return Data([field.rows(part[0]) for field in self.fields], replace(self.context, design=part[1]))
 
+    def sample(self, size: int) -> Data:
+        """So many observations at random, or itself if it has no more."""
+        if observations(self.context.design, self.n) <= size:
+            return self
+        return self.part(draw_sample(self.context.design, self.n, size, np.random.default_rng(self.n)))
+
     def answer(self, links: Sequence[Link], bar: Progress, slopes: bool = False) -> dict[Link, Row]:
         fields = self.fields
         questions = [
@@ -50,7 +56,7 @@ class Examiner:
         self._decisive, self._bar = DECISIVE * alpha, bar
         self._doubtful: set[Link] = set()
         if observations(data.context.design, data.n) > 3 * SAMPLE:
-            self._sample = data.part(draw_sample(data.context.design, data.n, SAMPLE, np.random.default_rng(data.n)))
+            self._sample = data.sample(SAMPLE)
 
     def pvalues(self, links: Sequence[Link]) -> list[float]:
         """A question that cannot be answered is no evidence of a link."""

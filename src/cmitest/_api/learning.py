@@ -29,6 +29,7 @@ from cmitest._search.score import MAX_PARENTS
 
 MAX_COLUMNS = 1000  # the search's time and memory grow about as their square
 MAX_RESAMPLES = 1000  # each is a whole search, and this many give a stability to within 0.03
+MOST_ROWS = 200_000  # that a search uses. They show a correlation of 0.01, and a test of a million takes over 1 GB.
 MIN_ROWS = 20  # with fewer, no link can pass the default level among a few columns
 
 
@@ -105,7 +106,7 @@ def find_graph(
     nodes = [label for label in dict.fromkeys(columns) if label not in context.design.labels]
     _check_sizes(len(nodes), resamples)
     level_among(alpha, len(nodes), context)
-    fields = canonical_order(list(read_variables(table, nodes, context).values()))
+    fields = canonical_order(list(read_variables(table, nodes, context).values()), context.design)
     labels = [field.label for field in fields]
     knowledge = read_knowledge(table, labels, tiers, forbidden, required)
     data, alpha = Data(fields, context), float(alpha)
@@ -132,6 +133,7 @@ def _check_sizes(columns: int, resamples: int) -> None:
 def _learn(data: Data, knowledge: Knowledge, alpha: float, bar: Progress) -> tuple[Found, Examiner]:
     if (n := observations(data.context.design, data.n)) < MIN_ROWS:
         raise InputError(f"There are {n} rows. A graph needs at least {MIN_ROWS}, and hundreds to be of use.")
+    data = data.sample(MOST_ROWS)
     examiner = Examiner(data, alpha, bar)
     found = search(data.fields, data.context.design, knowledge, examiner.pvalues, alpha)
     errors = [row.error for row in examiner.rows.values() if row.error]

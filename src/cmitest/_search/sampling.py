@@ -16,10 +16,20 @@ def observations(design: Design, n: int) -> int:
     return n if design.counts is None else int(design.counts.values.sum())
 
 
+def chronological(design: Design, n: int) -> np.ndarray:
+    """The rows by time and then by the name of their group, which no shuffle can change. Without time, as they are."""
+    if design.time is None:
+        return np.arange(n)
+    if design.groups is None:
+        return design.time.values.argsort()
+    codes, places = np.unique(design.groups.values, return_inverse=True)
+    return np.lexsort([design.groups.in_order(codes).argsort()[places], design.time.values])
+
+
 def draw_sample(design: Design, n: int, size: int, rng: np.random.Generator) -> Part:
     """So many of the observations, at random. Groups and series are thinned, and stay groups and series."""
     if design.counts is None:
-        rows = np.sort(rng.choice(n, size, replace=False))
+        rows = np.sort(rng.choice(chronological(design, n), size, replace=False))
         return rows, design.rows(rows)
     drawn = rng.multivariate_hypergeometric(design.counts.values, size)
     rows = np.flatnonzero(drawn)
