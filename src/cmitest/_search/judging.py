@@ -42,6 +42,7 @@ class Judge:
         self._test, self._alpha = test, alpha
         self._pvalues: dict[Link, float] = {}
         self._screens: dict[tuple[int, int], np.ndarray] = {}
+        self._misled: set[int] = set()  # the nodes that have had a parent which the test refuted
 
     def run(self) -> list[Link]:
         """Each edge of the final graph, given the other parents of its child. The strongest comes first."""
@@ -66,8 +67,15 @@ class Judge:
     def _failing(self, arrows: Iterable[Arrow]) -> list[Arrow]:
         """The weakest comes last."""
         pvalues = self._ask(self._link(*arrow) for arrow in arrows if not self._is_required(*arrow))
+        self._misled.update(link.child for link, pvalue in pvalues.items() if pvalue > self._alpha)
         level = self._level()
-        return [(link.node, link.child) for link, pvalue in pvalues.items() if pvalue > level]
+        return [
+            link[:2] for link, pvalue in pvalues.items() if pvalue > level / (1 if self._vouched(link) else STRICTER)
+        ]
+
+    def _vouched(self, link: Link) -> bool:
+        """Whether the score's word counts. Where it fits a child badly, a sibling makes up for its errors."""
+        return link.child not in self._misled or not self.parents[link.node] & link.given
 
     def _level(self) -> float:
         """That at which an edge stays. As in Benjamini and Hochberg's rule, it is lower the fewer pairs are joined."""
