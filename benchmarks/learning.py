@@ -3,6 +3,7 @@
 import argparse
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -13,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.causal_models import LARGE, LATER, TUNED, Model, linear
-from benchmarks.timing import once, show
+from benchmarks.timing import show
 from cmitest import learn_graph
 from cmitest._search.equivalence import compelled_arrows
 from cmitest._search.knowledge import make_knowledge
 from cmitest.adapters import causal_learn
 
 ALPHA = 0.01  # learn_graph's default, which PC is given too
+SIZES = ["small", "large", "wide", "long"]
 DEPTH = 3  # columns in Z for PC with cmitest, which without a limit took over five minutes on two graphs of hubs
 
 
@@ -104,32 +106,32 @@ def accuracy(args):
 
 
 def cost(search, model, args):
-    """The seconds of one search once it is warm, and the process's peak memory in MB."""
-    df, _ = model.draw(np.random.default_rng(args.seed))
-    search(replace(model, nodes=6, edges=8, rows=1000).draw(np.random.default_rng(args.seed))[0], args.jobs)
-    seconds = once(lambda: search(df, args.jobs))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    """Of one search once it is warm: its seconds, its scores, and the peak MB of the process, table and all."""
+    search(draws(replace(model, nodes=6, edges=6, rows=1000), 1, args.seed)[0][0], args.jobs)
+    df, truth = draws(model, 1, args.seed)[0]
+    start = time.perf_counter()
+    found = search(df, args.jobs)
+    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, scores(lambda *_: found, [(df, truth)], 1)
 
 
 def speed(args):
-    small, fisher = TUNED["Noise inside a network"], {"Fisher's z": partial(pc, test="fisherz")}
-    cases = [
-        (small, fisher | {"RCIT": partial(pc, test="rcit")}),
-        (LARGE, fisher),
-        (replace(small, nodes=500, edges=750, rows=5000), {}),
-        (replace(small, rows=1_000_000), {}),
-    ]
+    """One graph of each size, the same for every search."""
+    small, fisher = TUNED["Noise inside a network"], {"PC with Fisher's z": partial(pc, test="fisherz")}
+    cases = {
+        "small": (small, fisher | {"PC with RCIT": partial(pc, test="rcit")}),
+        "large": (LARGE, fisher),
+        "wide": (replace(small, nodes=500, edges=750, rows=5000), {}),
+        "long": (replace(small, rows=1_000_000), {}),
+    }
 
     def rows():
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:  # each has its own peak
-            for model, peers in cases:
-                theirs = (
-                    f"{pool.submit(cost, peer, model, args).result()[0]:.3g} with {name}"
-                    for name, peer in ({} if args.no_peers else peers).items()
-                )
-                yield model.nodes, f"{model.rows:,}", *pool.submit(cost, ours, model, args).result(), "; ".join(theirs)
+            for model, peers in map(cases.get, args.sizes):
+                for name, search in ({"learn_graph": ours} | ({} if args.no_peers else peers)).items():
+                    yield model.nodes, f"{model.rows:,}", name, *pool.submit(cost, search, model, args).result()
 
-    show(["Columns", "Rows", "Seconds", "Peak MB", "PC's seconds"], rows())
+    show(["Columns", "Rows", "Search", "Seconds", "Peak MB", "F1"], rows())
 
 
 def main():
@@ -140,6 +142,7 @@ def main():
     parser.add_argument("--peer-graphs", type=int, default=3, help="how many of them the peers are given")
     parser.add_argument("--tables", type=Path, help="a folder with alarm and light-tunnel, as .csv.gz and .edges.csv")
     parser.add_argument("--no-peers", action="store_true", help="skip causal-learn's searches, which are slow")
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES, help="the tables that are timed")
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     {"accuracy": accuracy, "speed": speed}[args.section](args)
