@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 # These change answers.
 SUSPECTS = 4  # missing parents of a node that are tested in a round. Testing 10 found no more.
-LEEWAY = 2  # a suspect's screen may be this many times the level to pass. Thirty found no more.
+# Of the level, for a suspect's screen, which is the least of several p-values. On simulated graphs 0.5 and 2 cost more
+# tests and let in more false edges, and 0.05 lost true ones.
+SCREENED = 0.2
 MAX_ROUNDS = MAX_PARENTS  # each can add one parent to a node
 # How much lower the level is for adding an edge than for keeping one, which the score has also vouched for.
 STRICTER = 10
@@ -142,7 +144,7 @@ class Judge:
         if (child, parents) not in self._screens:
             self._screens[child, parents] = screen(self._features, child, list(members(parents)))
         pvalues = self._screens[child, parents]
-        nodes = set(np.flatnonzero(pvalues <= LEEWAY * level).tolist()) - nx.descendants(graph, child)
+        nodes = set(np.flatnonzero(pvalues <= SCREENED * level).tolist()) - nx.descendants(graph, child)
         free = members(as_set(nodes) & self._knowledge.allowed[child] & ~parents)
         return [Link(node, child, parents) for node in sorted(free, key=pvalues.item)[:SUSPECTS]]
 

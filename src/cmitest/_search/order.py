@@ -45,6 +45,7 @@ class Order:
         self.parents = list(knowledge.required)
         for place, node in enumerate(self.nodes):
             self.parents[node] = self._grow_shrink(node, self.parents[node], as_set(self.nodes[:place]))
+        self.helpful = [score(node, parents).helpful for node, parents in enumerate(self.parents)]  # speed only
 
     def total(self) -> float:
         return sum(self.score(node, parents).score for node, parents in enumerate(self.parents))
@@ -62,14 +63,14 @@ class Order:
 
     def kick(self) -> None:
         """Move part of one family at random and climb again. Go back if that ends lower."""
-        before, total, unsettled = (list(self.nodes), list(self.parents)), self.total(), 0
+        before, total, unsettled = (list(self.nodes), list(self.parents), list(self.helpful)), self.total(), 0
         child = int(self.rng.integers(len(self.nodes)))
         for node in [child, *self.rng.permutation(list(members(self.parents[child]))).tolist()][:KICKED]:
             if moves := list(self.moves(node)):
                 unsettled |= self._make(moves[self.rng.integers(len(moves))])
         self.climb(unsettled)
         if self.total() < total - TIE:
-            self.nodes, self.parents = before
+            self.nodes, self.parents, self.helpful = before
 
     def moves(self, node: int) -> Iterator[Move]:
         """Slide a node each way, as far as the knowledge lets it. There is a move wherever the graph changes."""
@@ -87,7 +88,7 @@ class Order:
                     break
                 if later and (its & bit or family.helpful & passed):
                     new_its = self._grow_shrink(other, its & ~bit, before ^ passed)
-                elif not later and (own & passed or score(other, its).helpful & bit):
+                elif not later and (own & passed or self.helpful[other] & bit):
                     new_its = self._grow_shrink(other, its, before | bit)
                 else:
                     continue
@@ -105,7 +106,7 @@ class Order:
         touched = 0
         for child, parents in move.parents.items():
             touched |= 1 << child | parents | self.parents[child]
-            self.parents[child] = parents
+            self.parents[child], self.helpful[child] = parents, self.score(child, parents).helpful
         return touched
 
     def _grow_shrink(self, child: int, parents: int, before: int) -> int:
