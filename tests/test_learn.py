@@ -211,7 +211,7 @@ def test_stability_is_lower_for_a_weak_edge(rng):
     df["b"] += df.a
     edges = learn_graph(df, required=[("a", "c")], resamples=6, **OPTIONS).edges
     assert edges.stability.tolist() == [1, 1] and edges.pvalue[1] > 1e-4
-    df["d"] -= df.c * (df.c @ df.d) / (df.c @ df.c) - 0.24 * df.c  # a t statistic near 4, and near 3 in a half
+    df["d"] -= df.c * (df.c @ df.d) / (df.c @ df.c) - 0.29 * df.c  # a t statistic near 5, and near 3.5 in a half
     edges = learn_graph(df, resamples=20, **OPTIONS).edges
     assert edges.stability[0] == 1 and 0 < edges.stability[1] < 0.9
 
@@ -329,3 +329,14 @@ def test_the_picture_shows_direction_and_stability():
     assert [type(line.get_arrowstyle()) for line in lines] == [ArrowStyle.Curve, ArrowStyle.CurveFilledB]
     assert lines[0].get_alpha() < 0.5 and lines[1].get_alpha() == 1
     assert {text.get_text() for text in ax.texts} == {"", *graph.nodes}
+
+
+def test_long_names_break_between_words_and_keep_their_ends():
+    names = [
+        "temperature_outside",
+        "soil moisture at 10 cm",
+        *(f"how many of the days of the last week had {w}" for w in "ab"),
+    ]
+    shown = {text.get_text() for text in made(names).plot().texts}
+    long = {f"how many of\nthe days of...\nhad {end}" for end in "ab"}
+    assert shown == {"temperature_\noutside", "soil moisture\nat 10 cm", *long}

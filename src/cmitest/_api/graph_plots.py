@@ -1,6 +1,6 @@
 """Pictures of a graph and of a blanket. Matplotlib is imported only when one is drawn."""
 
-import textwrap
+import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -142,9 +142,20 @@ def _frame(ax: Axes | None, points: np.ndarray) -> tuple[Axes, float]:
 def _draw_node(ax: Axes, node: Hashable, place: complex, hollow: bool, size: float) -> Any:
     """Returns its box, at which lines stop."""
     box = {"boxstyle": "round,pad=0.4", "ec": GREY} | ({"fc": "white", "ls": ":"} if hollow else {"fc": PALE})
-    name = textwrap.fill(str(node), LINE, max_lines=3, placeholder="...")
-    text = ax.text(*_xy(place), name, ha="center", va="center", size=size, bbox=box, parse_math=False, zorder=1)
+    text = ax.text(*_xy(place), _wrap(node), ha="center", va="center", size=size, bbox=box, parse_math=False, zorder=1)
     return text.get_bbox_patch()
+
+
+def _wrap(node: Hashable) -> str:
+    """In up to three lines, which end at spaces or underscores where they can."""
+    lines = [""]
+    for word in re.findall(rf"[^\s_]{{1,{LINE}}}[\s_]?|[\s_]", str(node)):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > LINE:
+            lines.append("")
+        lines[-1] += word
+    if lines[3:]:  # long names often differ only at their ends
+        lines[1:-1] = [lines[1][: LINE - 3] + "..."]
+    return "\n".join(map(str.strip, lines))
 
 
 def _xy(point: complex | np.ndarray) -> tuple[float, float]:

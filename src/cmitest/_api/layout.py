@@ -16,7 +16,7 @@ OVERLAP, INCH = 3.0, 0.06  # the cost in crossings of a line through a box, and 
 GRAVITY = 0.02  # the same of a node's distance from the middle
 HEAT = 1.5  # crossings, at the start
 WORK = 400_000  # sweeps times the square of the edges, so that the layout takes a second or two at most
-BENDS = (0.0, 0.08, -0.08, 0.15, -0.15, 0.25, -0.25, 0.35, -0.35, 0.5, -0.5, 0.8, -0.8)  # gentlest first
+BENDS = sorted((step / 25 for step in range(-20, 21)), key=abs)  # gentlest first
 DEEPEST = 4.0  # the most that a bend may be, times its line's length: twice the sag
 HALF_BOX = 0.6 + 0.25j  # the room that a line leaves around a node
 
