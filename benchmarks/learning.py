@@ -80,13 +80,17 @@ def known_table(folder, name, **reading):
 
 
 def accuracy(args):
-    peers = {} if args.no_peers else {"PC with cmitest": partial(pc, depth=DEPTH), "GES": ges}
+    seeds = {name: (args.seed, number) for number, name in enumerate(TUNED | LATER)}
+    searches = {"learn_graph": ours, "PC with cmitest": partial(pc, depth=DEPTH), "GES": ges}
 
     def simulated():
-        for number, (name, model) in enumerate((TUNED | LATER).items()):
-            cases = draws(model, args.graphs, args.seed, number)
-            theirs = (scores(peer, cases[: args.peer_graphs], args.jobs) for peer in peers.values())
-            yield name, scores(ours, cases, args.jobs), *theirs
+        for name, model in (TUNED | LATER).items():
+            yield name, scores(ours, draws(model, args.graphs, *seeds[name]), args.jobs)
+
+    def beside_peers():
+        for name, model in LATER.items():
+            cases = draws(model, args.peer_graphs, *seeds[name])
+            yield name, *(scores(search, cases, args.jobs) for search in searches.values())
 
     def others():
         cases = {"100 nodes": draws(LARGE, max(1, args.graphs // 5), args.seed)}
@@ -100,9 +104,11 @@ def accuracy(args):
             edges = sum(len(ours(df, args.jobs)[0]) for df, _ in draws(Model(linear, nodes, 0), count, args.seed))
             yield nodes, count, 1000 * edges / (count * nodes * (nodes - 1) / 2)
 
-    show(["Model", "learn_graph", *peers], simulated())
+    show(["Model", "learn_graph"], simulated())
     show(["Data", "learn_graph"], others())
     show(["Unlinked columns", "Tables", "False edges in 1,000 pairs"], unlinked())
+    if not args.no_peers:
+        show(["Model", *searches], beside_peers())
 
 
 def cost(search, model, args):
@@ -139,7 +145,7 @@ def main():
     parser.add_argument("section", choices=["accuracy", "speed"])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--graphs", type=int, default=10, help="of each model; a fifth as many of the large ones")
-    parser.add_argument("--peer-graphs", type=int, default=3, help="how many of them the peers are given")
+    parser.add_argument("--peer-graphs", type=int, default=1, help="how many of them are given to the peers too")
     parser.add_argument("--tables", type=Path, help="a folder with alarm and light-tunnel, as .csv.gz and .edges.csv")
     parser.add_argument("--no-peers", action="store_true", help="skip causal-learn's searches, which are slow")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES, help="the tables that are timed")
