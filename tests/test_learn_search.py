@@ -199,16 +199,16 @@ def test_a_weak_edge_stays_only_where_many_pairs_are_joined(rng):
 
 
 def test_a_weak_edge_between_siblings_goes_once_the_test_has_refuted_another_parent(rng):
-    features, knowledge = features_of(*rng.normal(size=(4, 200))), make_knowledge(range(4))
-    pvalues = {(0, 1): 1e-9, (0, 2): 1e-9, (1, 2): 0.005}
+    features, knowledge = features_of(*rng.normal(size=(5, 200))), make_knowledge(range(5))
+    pvalues = dict.fromkeys(product([0, 4], [1, 2]), 1e-9) | {(1, 2): 0.005}
 
     def keeps(*proposed):
         def test(links):
             return [pvalues.get(link[:2], 0.5) for link in links]
 
-        return (1, 2) in {link[:2] for link in Judge(as_parents(proposed, 4), features, knowledge, test, 0.01).run()}
+        return (1, 2) in {link[:2] for link in Judge(as_parents(proposed, 5), features, knowledge, test, 0.01).run()}
 
-    assert keeps(*pvalues) and keeps((0, 2), (1, 2), (3, 2))
+    assert keeps(*pvalues) and keeps(*pvalues.keys() - {(4, 1)}, (3, 2))
     assert not keeps(*pvalues, (3, 2))
 
 

@@ -76,8 +76,8 @@ class Judge:
         ]
 
     def _vouched(self, link: Link) -> bool:
-        """Whether the score's word counts. Where it fits a child badly, a sibling makes up for its errors."""
-        return link.child not in self._misled or not self.parents[link.node] & link.given
+        """Whether the score's word counts. It misses how parents interact, and takes their other child to make up."""
+        return link.child not in self._misled or (self.parents[link.node] & link.given).bit_count() < 2
 
     def _level(self) -> float:
         """That at which an edge stays. As in Benjamini and Hochberg's rule, it is lower the fewer pairs are joined."""
