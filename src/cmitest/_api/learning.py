@@ -29,7 +29,7 @@ from cmitest._search.score import MAX_PARENTS
 
 MAX_COLUMNS = 1000  # the search's time and memory grow about as their square
 MAX_RESAMPLES = 1000  # each is a whole search, and this many give a stability to within 0.03
-MOST_ROWS = 200_000  # that a search uses. They show a correlation of 0.01, and a test of a million takes over 1 GB.
+MOST_ROWS = 100_000  # that a search uses. They show a correlation of 0.015; twice as many can take several minutes.
 MIN_ROWS = 20  # with fewer, no link can pass the default level among a few columns
 
 
