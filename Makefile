@@ -26,5 +26,5 @@ docs: .venv/dev
 
 # uv, unlike pip, passes over a package's cap on Python. DoWhy caps it at 3.13, and works on 3.14.
 .venv/dev: .venv/base
-	$(BIN)/uv pip install --quiet --python .venv -e ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv -e ".[dev]"
 	touch $@

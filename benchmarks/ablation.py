@@ -5,7 +5,6 @@ matters on it, so the table says what a mechanism is for, and not how often it i
 """
 
 import argparse
-import inspect
 import warnings
 import zlib
 from collections.abc import Callable
@@ -13,7 +12,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
-from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -28,11 +26,11 @@ from benchmarks.timing import show
 from cmitest import RowOrderWarning
 from cmitest._core import default
 from cmitest._data import sample
-from cmitest._regression import effects, fit, radial, regressors, runs, selection
+from cmitest._regression import effects, radial, regressors, residuals, runs, selection
 from cmitest._rows import groups, guess, independent, series
 from cmitest._rows.whitening import Whitening
 from cmitest._runtime import tuning
-from cmitest._statistics import covariance, probes
+from cmitest._statistics import bias, covariance, features, probes
 
 # A switch is a function of no arguments that gives a context, within which a mechanism is off.
 
@@ -72,16 +70,6 @@ def white_estimate(squares):
     return wrapped(independent, "sandwich", lambda f, s, w, k, units: f(s, squares(s, w, k), k, units))
 
 
-def untapered():
-    """The taper has neither a constant nor a function, so its expression is replaced in a copy of the method."""
-    before, found, after = inspect.getsource(series.Series).partition("np.arange(bounds[1]) / bounds[1]")
-    if not found:
-        raise LookupError("The taper has moved out of Series.sums.")
-    exec(f"{before}1.0{after}", scope := dict(vars(series)))
-    copy = scope["Series"]()
-    return patch.object(series.Series, "sums", lambda _, *arguments: copy.sums(*arguments))
-
-
 # Models, as in `models.py`, for mechanisms on which none of the others is stark.
 
 
@@ -106,6 +94,14 @@ def link(effect, width=0):
 def wave_in_x(n, coupling, rng):
     z, u, e = rng.normal(size=(3, n))
     return z + u, coupling * np.cos(2.5 * (z + u)) + e, z
+
+
+def linked_within_cells(n, coupling, rng):
+    z = rng.integers(3, size=(n, 5))
+    return *(rng.normal(size=243)[z @ 3 ** np.arange(5)] + noises(n, coupling, rng)), pd.DataFrame(z).astype("category")
+
+
+TURNING_SKEW = model(5, lambda z, e: z[:, 2:].sum(axis=1) + np.sign(z[:, 0] * z[:, 1]) * (e * e - 1))
 
 
 def three_events(n, coupling, rng):
@@ -194,29 +190,32 @@ FIT = [
         (0.85, 0.55),
         0.6,
     ),
-    Mechanism(
+    for_power(
         "normal scores as a second regressor",
         tuned(NEARLY_NORMAL=-1.0),
         "logs of very skewed columns",
         model(lognormal(3, 3), lambda z, e: np.log(z).sum(axis=1) + e),
         400,
-        (0.1, 0.35),
+        (0.85, 0.5),
+        0.5,
     ),
-    Mechanism(
+    for_power(
         "saturating Z",
         replaced(regressors, "squashed", np.positive),
         "a fast wave in a normal column",
-        model(1, lambda z, e: np.sin(24 * z[:, 0]) + 0.5 * e),
+        model(1, lambda z, e: np.sin(24 * z[:, 0]) + 0.3 * e),
         500,
-        (0.08, 0.55),
+        (0.75, 0.35),
+        1,
     ),
-    Mechanism(
+    for_power(
         "absorbing levels on evidence",
         without_effects(slopes=False),
         "interactions of categories",
-        hard_cases.cell_means,
+        linked_within_cells,
         600,
-        (0.1, 0.8),
+        (0.9, 0.2),
+        0.6,
     ),
     Mechanism(
         "absorbing slopes on evidence",
@@ -268,11 +267,19 @@ FIT = [
         (0.15, 0.75),
     ),
     Mechanism(
+        "a last run that passes its stage",
+        wrapped(selection.Selection, "round", lambda grow, own, limit, *_: grow(own, limit)),
+        "a wave that takes most of the room",
+        model(2, lambda z, e: np.sin(10 * z[:, 0]) + 0.5 * e),
+        100,
+        (0.1, 0.7),
+    ),
+    Mechanism(
         "the margin",
         tuned(MARGIN=1.0),
-        "curves whose terms fade slowly",
-        model(6, lambda z, e: abs(z).sum(axis=1) + 0.2 * e),
-        400,
+        "the median of five columns",
+        model(5, lambda z, e: np.median(z, axis=1) + 0.3 * e),
+        600,
         None,
     ),
     Mechanism(
@@ -286,38 +293,39 @@ FIT = [
     Mechanism(
         "their learned metric",
         replaced(radial, "_learn_metric", lambda points, _: np.eye(len(points))),
-        "an oblique wave in five columns",
-        model(5, lambda z, e: 1.5 * np.sin(2.5 * index(z)) + 0.6 * e),
-        500,
-        (0.12, 0.45),
+        "an oblique wave in seven columns",
+        model(7, lambda z, e: 1.5 * np.sin(2.5 * index(z)) + 0.6 * e),
+        1000,
+        (0.25, 0.9),
     ),
     Mechanism(
         "their unasked ones",
         wrapped(radial.Radial, "extend", lambda extend, own, limit, _: extend(own, limit, 0)),
-        "the largest of five columns",
-        model(5, lambda z, e: z.max(axis=1) + 0.3 * e),
+        "the median of five columns",
+        model(5, lambda z, e: np.median(z, axis=1) + 0.3 * e),
         2000,
-        None,
+        (0.13, 0.35),
     ),
-    Mechanism(
+    for_power(
         "the spread",
-        replaced(fit, "fit_spreads", lambda _, errors, *__: [None] * len(errors)),
+        replaced(residuals, "fit_spreads", lambda _, errors, *__: [None] * len(errors)),
         "a shared spread",
         model(3, lambda z, e: np.exp(2 * index(z)) * e),
         300,
-        (0.07, 0.35),
+        (0.8, 0.5),
+        0.5,
     ),
     Mechanism(
         "the shape pass",
-        replaced(fit, "normal_quantiles", np.zeros),
+        replaced(residuals, "_fit_shapes", lambda _, ranks, __: ranks[:0]),
         "a skew that turns with Z",
-        model(3, lambda z, e: z[:, 0] ** 2 + np.sign(z[:, 1] * z[:, 2]) * (e * e - 1)),
-        2000,
-        (0.1, 0.28),
+        TURNING_SKEW,
+        1000,
+        (0.07, 0.7),
     ),
     for_power(
         "the target itself where Z shows no effect",
-        replaced(fit, "tuning", SimpleNamespace(**vars(tuning) | {"CLEAR": -np.inf})),
+        replaced(residuals, "_f_deviate", lambda *_: np.inf),
         "a wave, beside 15 idle columns",
         link(lambda x, z: np.sin(7 * x), 15),
         200,
@@ -358,6 +366,22 @@ PROBES = [
         400,
         (0.6, 0.15),
     ),
+    for_power(
+        "features: own, by column",
+        partial(patch.dict, tuning.WEIGHTS, {("own", "trend by column"): 0.0}),
+        "a wave whose sign Z sets",
+        links.MODIFIED["sign of a wave, 5 in Z"],
+        400,
+        (0.5, 0.1),
+    ),
+    Mechanism(
+        "taking the fitted values out of those",
+        replaced(features, "FITTED", slice(0)),
+        "counts that Z all but sets",
+        hard_cases.county_counts,
+        5000,
+        None,
+    ),
     Mechanism(
         "White's variance",
         white_estimate(lambda s, _, k: k[0] + s * k[1] / (k[0] + 1e-300)),
@@ -377,7 +401,7 @@ PROBES = [
     ),
     for_power(
         "the exact permutation variance",
-        wrapped(default, "covariance_probes", lambda find, own, features: find(replace(own, cells=None), features)),
+        wrapped(default, "covariance_probes", lambda find, own, *rest: find(replace(own, cells=None), *rest)),
         "a handful of rows",
         model(0, lambda z, e: e),
         8,
@@ -403,12 +427,36 @@ PROBES = [
     ),
     for_power(
         "its allowance for the link",
-        wrapped(covariance, "bias_bound", lambda bound, *a: bound(*a[:3])),
+        wrapped(bias, "bias_bound", lambda bound, *a: bound(*a[:3])),
         "a link under a rough fit",
         models.HARD["fast_sine"],
         300,
         (0.82, 0.55),
         0.9,
+    ),
+    Mechanism(
+        "its error",
+        tuned(UNSURE=0.0),
+        "a product of waves that the fit misses",
+        model(2, lambda z, e: np.sin(4 * z).prod(axis=1) + 0.5 * e),
+        400,
+        (0.15, 0.5),
+    ),
+    Mechanism(
+        "the bias between nearby rows",
+        tuned(NEARBY=1e9),
+        "a noise whose shape flips",
+        model(1, lambda z, e: np.where(np.sin(8 * z[:, 0]) > 0, np.sign(e) + 0.1 * e, 1.5 * e)),
+        2000,
+        (0.1, 0.4),
+    ),
+    Mechanism(
+        "its extrapolation",
+        tuned(BEYOND=0.0),
+        "a wave too fast to fit",
+        model(1, lambda z, e: np.sin(45 * z[:, 0]) + 0.5 * e),
+        250,
+        (0.07, 0.7),
     ),
     for_power(
         "the many-level analysis of variance",
@@ -438,12 +486,20 @@ PROBES = [
         1.5,
     ),
     Mechanism(
+        "fitted shapes in their cells",
+        tuned(SHAPE=0.0),
+        "two modes in half of Z",
+        model(5, lambda z, e: z[:, 2:].sum(axis=1) + np.where(z[:, 1] > 0, np.sign(e) + 0.1 * e, 1.5 * e)),
+        400,
+        (0.06, 0.2),
+    ),
+    Mechanism(
         "their bias bound",
         tuned(NEIGHBOUR_BIAS=0.0),
-        "a shared ceiling",
-        model(2, lambda z, e: np.minimum(e, z[:, 0])),
-        1500,
-        (0.08, 0.4),
+        "a rounded noise",
+        model(2, lambda z, e: np.round(e + z[:, 0]) + z[:, 1]),
+        3000,
+        (0.08, 0.7),
     ),
     for_power(
         "the G test",
@@ -474,7 +530,15 @@ ROWS = [
         (0.9, 0.4),
         0.6,
     ),
-    for_power("the taper", untapered, "a link beneath random walks", drifting, 600, (0.82, 0.52), 0.5),
+    for_power(
+        "the taper",
+        replaced(series, "_taper", np.ones),
+        "a link beneath random walks",
+        drifting,
+        600,
+        (0.82, 0.52),
+        0.5,
+    ),
     Mechanism(
         "the stretch guard",
         wrapped(series.Series, "sums", lambda sums, *a: sums(*a[:-1], a[-1]._replace(persistence=0.0))),

@@ -12,8 +12,7 @@ from benchmarks.known_slopes import CHANGING, CONSTANT, KINDS, SLOPES, confounde
 from benchmarks.timing import show
 from cmitest import CMITest
 from cmitest._api.tester import context_of
-from cmitest._core.procedure import answer
-from cmitest._core.size import measure_slope
+from cmitest._core.procedure import answer, decide_with_slope
 from cmitest._data.table import fields_of_arrays
 
 LAST = fields_of_arrays(*modified(np.random.default_rng(0), 10), None).z[-1].label
@@ -44,7 +43,7 @@ def told_the_form(draw):
 def interval_of(draw):
     """As in `effect_size`, without the time that the nats take."""
     tester = CMITest(n_jobs=1, random_seed=0, **draw.options)
-    return measure_slope(fields_of_arrays(draw.x, draw.y, draw.z, None), context_of(tester, draw.x))
+    return decide_with_slope(fields_of_arrays(draw.x, draw.y, draw.z, None), context_of(tester, draw.x))[1]
 
 
 def intervals(cases, sizes, repeats, seed):

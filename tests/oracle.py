@@ -120,8 +120,8 @@ def cosines(ranks, orders):
     return [np.cos(j * np.pi * (ranks + 0.5) / len(ranks)) for j in orders]
 
 
-def raw_features(side):
-    families = {name: [] for name in ("trend", "square", "slow", "fast", "own")}
+def raw_features(side, exact):
+    families = {name: [] for name in ("trend", "square", "slow", "fast", "fitted", "own")}
     for target in side:
         column, n = target.column, len(target.values)
         curved = not column.nominal and len(column.counts) > 2
@@ -136,6 +136,8 @@ def raw_features(side):
             families["own"] += cosines(
                 np.floor(stats.rankdata(column.levels) - 1), range(2, min(6, len(column.counts)))
             )
+        if curved and target.explained and not exact:
+            families["fitted"] += cosines(np.floor(stats.norm.cdf(target.centre) * (n - 1)), range(2, 7))
     for (a, u), (b, v) in combinations(zip(side[:16], families["trend"], strict=False), 2):
         if a.column is not b.column:
             families["square"].append(u * v)
@@ -156,12 +158,14 @@ def weights_in(column):
 def features(fit, side):
     """For each name, a list of families: one at most, but for the weighted ones."""
     maker, span, found, earlier = residual_maker(fit.basis), fit.basis.span[:, : fit.basis.n].T, {}, []
-    for name, family in raw_features(side).items():
+    for name, family in raw_features(side, fit.cells is not None).items():
         family = [maker @ f for f in family]
         if fit.basis.whitening.persistence:
             family = [f.clip(-tuning.JUMP * abs(f).mean(), tuning.JUMP * abs(f).mean()) for f in family]
             family = [least_squares_residuals(span, f) for f in family]
-        family = gram_schmidt(family, found["trend"][0] if name == "own" else earlier)
+        if name in ("fitted", "own"):
+            earlier = [f for before in ("trend", "fitted") for each in found.get(before, []) for f in each]
+        family = gram_schmidt(family, earlier)
         found[name], earlier = [family] if family else [], earlier + family
 
     def weighted(weights, trends=found["trend"][0][:4]):
@@ -264,6 +268,15 @@ def bias_bound(of_x, of_y, freedom, rho):
     return tuning.BIAS * np.sign(m) * max(abs(m) - tuning.MARGINAL, 0) / np.sqrt(freedom)
 
 
+def nearby_bias(f, g, chain):
+    """Of the sum of their products."""
+    first, second = ((f[chain[:-2]] * g[later] + f[later] * g[chain[:-2]]) / 2 for later in (chain[1:-1], chain[2:]))
+    if not first.any():
+        return 0.0
+    decay, t = np.clip(1 - second.sum() / first.sum(), 0, 1), first.sum() / np.linalg.norm(first)
+    return first.sum() * (1 + tuning.BEYOND * decay) * max(1 - (tuning.NEARBY / t) ** 2, 0) * len(f) / len(chain)
+
+
 # The probes.
 
 
@@ -273,20 +286,30 @@ class Probe(NamedTuple):
     pvalue: float
 
 
-def covariance_probes(fit):
+def covariance_probes(fit, chain):
+    """And the discount. In the chain of rows, each is near the next in Z."""
     x, y, leverage = features(fit, fit.x), features(fit, fit.y), leverages(fit.basis)
-    lone = len(fit.x) == len(fit.y) == 1
-    rho = sum_of(x["trend"][0][0], y["trend"][0][0], fit, leverage).value if lone else 0
+    lone, trends = len(fit.x) == len(fit.y) == 1, list(product(x["trend"][0], y["trend"][0]))
+    rho = sum_of(*trends[0], fit, leverage).value if lone else 0
     bounds = np.array([bias_bound(a.t, b.t, fit.basis.freedom, rho) for a, b in product(fit.x, fit.y)])
+
+    def nearby(f, g):
+        shows = fit.z and fit.cells is None and f.any() and g.any()
+        return nearby_bias(f, g, chain) / np.sqrt(sum_of(f, g, fit, leverage).variance) if shows else 0.0
+
+    along = [max(nearby(f, g) * np.sign(sum_of(f, g, fit, leverage).value), 0) for f, g in trends]
+    near, missed = np.sqrt(np.mean(np.square(along))), tuning.BIAS * np.sqrt(np.mean(bounds**2))
 
     def probe(kind, weight, pairs):
         squares = []
-        for found in (sum_of(f, g, fit, leverage) for f, g in pairs):
-            z = found.deviate
-            if kind == "trend" and lone:
-                z = np.sign(z) * max(abs(z) - abs(bounds[0]), 0) if z * bounds[0] > 0 else z
+        for f, g in pairs:
+            z = (found := sum_of(f, g, fit, leverage)).deviate
+            bias = 0 if kind == "varies with Z" else nearby(f, g) + (bounds[0] if kind == "trend" and lone else 0)
+            z = np.sign(z) * max(abs(z) - abs(bias), 0) if z * bias > 0 else z
+            if kind == "trend":
+                z /= np.hypot(1, tuning.UNSURE * (near + missed) if lone else tuning.UNSURE * near + missed)
             else:
-                z /= np.sqrt(1 + tuning.BIAS**2 * np.mean(bounds**2))
+                z /= np.hypot(1, near + missed)
             if found.cumulants[0] > DEPENDENT:
                 squares.append(saddlepoint_deviance(z, found.cumulants))
         return [Probe(kind, weight, stats.chi2.sf(sum(squares), len(squares)))] if squares else []
@@ -301,7 +324,7 @@ def covariance_probes(fit):
                         probes += probe("varies with Z", weight / len(other[second]) / len(pairs), [pair])
                 else:
                     probes += probe("trend" if first == second == "trend" else "curve or spread", weight, pairs)
-    return probes
+    return probes, np.hypot(1, near + missed)
 
 
 def many_level_probe(trends, levels):
@@ -322,12 +345,17 @@ def g_and_moments(x, y, z):
         table = stats.contingency.crosstab(x[z == cell], y[z == cell]).count
         if min(table.shape) > 1:
             g += stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
-            for a, b in product(table.sum(axis=1), table.sum(axis=0)):
-                n, counts = table.sum(), np.arange(min(a, b) + 1)
+            n, of_x, of_y, slopes = table.sum(), table.sum(axis=1), table.sum(axis=0), np.zeros(table.shape)
+            for (i, a), (j, b) in product(enumerate(of_x), enumerate(of_y)):
+                counts = np.arange(min(a, b) + 1)
                 chances, expected = stats.hypergeom.pmf(counts, n, a, b), a * b / n
                 terms = 2 * (counts * np.log(np.maximum(counts, 1) / expected) - counts + expected)
+                slopes[i, j] = chances @ (terms * (counts - expected)) / (chances @ (counts - expected) ** 2)
+                rest = terms - chances @ terms - slopes[i, j] * (counts - expected)
                 mean += chances @ terms
-                variance += chances @ (terms - chances @ terms) ** 2 / ((1 - a / n) * (1 - b / n))
+                variance += chances @ rest**2 / ((1 - a / n) * (1 - b / n))
+            rows, columns = (np.diag(each) - np.outer(each, each) / n for each in (of_x, of_y))
+            variance += slopes.ravel() @ np.kron(rows, columns) @ slopes.ravel() / (n - 1)
     return g, mean, variance
 
 
@@ -372,7 +400,7 @@ class Draws(NamedTuple):
     ties: list  # for X and for Y, the ranks by which ties are broken
 
 
-def neighbour_probes(fit, draws):
+def neighbour_probes(fit, draws, discount):
     """For sides of one column."""
     cells, donors, ties = draws
     keys = (side[0].column.levels if side[0].discrete else side[0].values for side in (fit.x, fit.y))
@@ -382,7 +410,7 @@ def neighbour_probes(fit, draws):
         found, *null = (sum(sum_of_log_counts(v[part], y[part], k) for part in parts) for v in (x, *x[donors]))
         mean, sd = np.mean(null), np.std(null, ddof=1)
         kept = max(mean - sum(free_mean(len(part), k) for part in parts) - 2 * sd / np.sqrt(len(null)), 0)
-        t = (found - mean - tuning.NEIGHBOUR_BIAS * kept) / sd
+        t = (found - mean - tuning.NEIGHBOUR_BIAS * kept) / sd / discount
         probes.append(Probe("any form", tuning.NEIGHBOURS_WEIGHT, stats.t.sf(t, 15)))
     return probes
 
@@ -392,13 +420,13 @@ def cauchy(probes):
     return stats.cauchy.sf(np.average(stats.cauchy.isf(np.minimum(pvalues, 0.95)), weights=weights))
 
 
-def all_probes(fit, draws):
+def all_probes(fit, chain, draws):
     """For sides of one column."""
-    probes, (x, y) = covariance_probes(fit), (side[0].column for side in (fit.x, fit.y))
+    (probes, discount), (x, y) = covariance_probes(fit, chain), (side[0].column for side in (fit.x, fit.y))
     for column, other in (x, fit.y), (y, fit.x):
         if column.nominal and len(column.counts) > tuning.INDICATORS:
             probes.append(many_level_probe(features(fit, other)["trend"][0], column.levels))
     few = all(target.discrete and len(target.column.counts) <= tuning.INDICATORS for target in fit.x + fit.y)
     if few and fit.cells is not None:
         return [*probes, table_probe(x.levels, y.levels, fit.cells)]
-    return probes + neighbour_probes(fit, draws)
+    return probes + neighbour_probes(fit, draws, discount)

@@ -96,8 +96,6 @@ def test_few_rows_for_the_terms(name, n):
     assert rate(models.CONFOUNDED[name], 100, n=n) <= allowed(0.06, 100)
 
 
-@pytest.mark.parametrize(
-    "n", [500, pytest.param(300, marks=pytest.mark.xfail(reason="the cells' means are sometimes missed"))]
-)
+@pytest.mark.parametrize("n", [300, 500])
 def test_level_holds_with_few_rows_in_each_joint_level(n):
     assert rate(hard_cases.cell_means, 100, n=n) <= allowed(0.06, 100)

@@ -108,7 +108,6 @@ def test_residuals_are_those_of_least_squares(rows, kinds, n, width, seed):
         np.testing.assert_allclose(basis.hat().leverage, np.diag(design @ np.linalg.pinv(design)), atol=1e-9)
 
 
-@pytest.mark.xfail(reason="Rounding errors grow along a panel of terms that each all but depend on the last.")
 def test_nearly_dependent_terms_stay_orthonormal(rng):
     clustered = np.tanh(rng.lognormal(size=1500) / 10)
     basis = new_basis(1500, 201, Effects.none(1500), Whitening())

@@ -32,10 +32,10 @@ def assert_alike(df, other, **options):
 @pytest.mark.parametrize(
     "index", [pd.date_range("2020", periods=200), np.arange(200)[::-1] * 3, np.zeros(200), list("ab") * 100]
 )
-def test_index_is_ignored_and_frame_unchanged(df, index):
+def test_only_an_index_of_dates_counts_and_frame_unchanged(df, index):
     other = df.set_axis(index)
     before = other.copy()
-    assert ask(other) == ask(df)
+    assert ask(other) == ask(df, shuffle="blocks" if isinstance(index, pd.DatetimeIndex) else "auto")
     pd.testing.assert_frame_equal(other, before)
 
 

@@ -4,7 +4,12 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from numba.core.caching import NullCache
+
+from cmitest._runtime.algebra import orthonormalize
+from cmitest._runtime.jit import kernel
 
 SCRIPT = """
 import importlib.util, resource, sys
@@ -59,3 +64,15 @@ def test_a_full_disk_costs_one_line_that_names_the_folder(run, tmp_path):
     assert compiled == 2
     assert str(tmp_path) in line
     assert not list(tmp_path.rglob("*.nb*"))
+
+
+def test_a_kernel_shares_no_callee_with_another():
+    """Or its sums would depend on which kernel a process had loaded first."""
+    compiled = kernel(lambda span, block, weights: orthonormalize(span, block, weights))
+    compiled._cache = NullCache()
+    compiled(*np.zeros((3, 1, 64)))
+    definitions = [
+        line for line in compiled.inspect_llvm(compiled.signatures[0]).splitlines() if line.startswith("define")
+    ]
+    assert any(" internal " in line for line in definitions)
+    assert not any(" linkonce_odr " in line for line in definitions)

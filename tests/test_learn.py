@@ -18,7 +18,7 @@ from matplotlib.patches import ArrowStyle
 from cmitest import CMITest, InputError, LearnedGraph, RowOrderWarning, check_dag, learn_graph, markov_blanket
 from cmitest._api.graph_text import parse_graph
 from cmitest._api.layout import layered_layout
-from cmitest._core.procedure import decide
+from cmitest._core.procedure import decide_with_slope
 
 OPTIONS = {"random_seed": 0, "n_jobs": 1}
 GARDEN = "pdag {\ngrowth -> harvest\nheat -- sun\nheat -> growth\nsoil -> growth\nrain\n}"
@@ -96,10 +96,10 @@ def test_ctrl_c_stops_the_tests_that_are_still_to_come(rng, monkeypatch, n_jobs)
             pressed.set()
             signal.default_int_handler(signal.SIGINT, None)
         pressed.wait()
-        return decide(*args)
+        return decide_with_slope(*args)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("cmitest._api.many.decide", interrupted)
+        patch.setattr("cmitest._api.many.decide_with_slope", interrupted)
         learn_graph(df, random_seed=0, n_jobs=n_jobs)
     assert len(learn_graph(df, **OPTIONS).edges) > 50 and len(asked) < 30
 

@@ -22,7 +22,7 @@ from cmitest._runtime.arrays import aligned
 from cmitest._runtime.vector import LANES
 from cmitest._statistics import covariance, neighbours, probes, tables, tails
 from cmitest._statistics.bias import bias_bound
-from cmitest._statistics.cells import Cells, divide
+from cmitest._statistics.cells import Cells, divide, scattered, weighted_z
 from cmitest._statistics.features import make_features
 from tests import oracle
 
@@ -45,6 +45,7 @@ CASES = {
     "idle Z": (models.ORDINARY["unrelated"], lambda fit: not fit.x[0].explained),
     "a spread": (models.ORDINARY["spread"], lambda fit: fit.x[0].spread is not None),
     "a rough fit": (models.HARD["fast_sine"], lambda fit: oracle.bias_bound(fit.x[0].t, fit.y[0].t, 1, 0) != 0),
+    "too rough to fit": (models.model(1, lambda z, e: np.sin(50 * z[:, 0]) + 0.5 * e), lambda fit: biased_nearby(fit)),
     "rounded": (models.ORDINARY["rounded"], lambda fit: fit.x[0].discrete),
     "a category": (models.MIXED["categorical_x"], lambda fit: len(fit.x + fit.y) == 4),
     "many levels": (many_levels, lambda fit: len(fit.x + fit.y) == tuning.INDICATORS),
@@ -72,7 +73,7 @@ def observed(model, rng, n=250, **options):
     x, y, z, *labels = model(n, 0.3, rng)
     with (
         patch.object(default, "make_features", wraps=make_features) as features,
-        patch.object(neighbours, "_log_p", wraps=neighbours._log_p) as views,
+        patch.object(neighbours, "_deviate", wraps=neighbours._deviate) as views,
     ):
         found = finding(
             x, y, z, rng, n_shuffle=70, stop_after=70, **options, **({"groups": labels[0]} if labels else {})
@@ -83,6 +84,15 @@ def observed(model, rng, n=250, **options):
     of_x, of_y, _, cells, _, near, _ = views.call_args_list[1].args
     parts, ties = np.split(cells.order, cells.bounds[1:-1]), [of_x.argsort(), of_y.argsort()]
     return found, fit, oracle.Draws(parts, donors_within(near, n, 70), ties)
+
+
+def apart_and_chain(fit):
+    apart = scattered(fit, fit.rows.apart(*fit.values))
+    return apart, divide(apart, weighted_z(fit), 1).order
+
+
+def biased_nearby(fit):
+    return abs(oracle.nearby_bias(fit.x[0].values, fit.y[0].values, apart_and_chain(fit)[1])) > 0
 
 
 def assert_same_features(fit):
@@ -99,7 +109,7 @@ def test_the_features_and_the_pvalue_are_the_oracles(name, rng):
     model, is_as_meant = CASES[name]
     found, fit, draws = next(run for run in (observed(model, rng) for _ in range(30)) if is_as_meant(run[1]))
     assert_same_features(fit)
-    expected = oracle.all_probes(fit, draws)
+    expected = oracle.all_probes(fit, apart_and_chain(fit)[1], draws)
     by_kind = {kind: oracle.cauchy([p for p in expected if p.kind == kind]) for kind in {p.kind for p in expected}}
     assert found.evidence == pytest.approx(by_kind, rel=1e-5, abs=0)
     assert found.pvalue == pytest.approx(oracle.cauchy(expected), rel=1e-5, abs=0)
@@ -108,7 +118,9 @@ def test_the_features_and_the_pvalue_are_the_oracles(name, rng):
 def test_a_side_of_two_columns(rng):
     fit = observed(links.FURTHER["two_columns"], rng)[1]
     assert_same_features(fit)
-    found, expected = covariance.covariance_probes(fit, make_features(fit)).probes, oracle.covariance_probes(fit)
+    apart, chain = apart_and_chain(fit)
+    found = covariance.covariance_probes(fit, make_features(fit), apart).probes
+    expected = oracle.covariance_probes(fit, chain)[0]
     np.testing.assert_allclose(np.sort(np.exp(found.log_p)), sorted(p.pvalue for p in expected), rtol=1e-5)
     np.testing.assert_allclose(np.sort(found.weights), sorted(p.weight for p in expected))
 
@@ -204,8 +216,7 @@ def test_the_mean_under_free_shuffles_is_exact():
 
 
 def g_and_moments(x, y, z):
-    counts = stats.contingency.crosstab(z, x, y).count
-    return tables._g_and_moments(counts, counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2)))
+    return tables.g_and_moments(stats.contingency.crosstab(z, x, y).count)
 
 
 @given(st.integers(4, 400), st.integers(2, 3), st.integers(1, 2), SEEDS)
@@ -219,6 +230,13 @@ def test_the_mean_of_g_is_that_of_all_permutations():
     x, y, z = np.array([[0, 0, 0, 1, 1, 2], [0, 1, 1, 0, 1, 1], [0] * 6])
     every = [g_and_moments(np.array(each), y, z)[0] for each in set(permutations(x))]
     assert g_and_moments(x, y, z)[1] == pytest.approx(np.mean(every))
+
+
+@pytest.mark.parametrize("last", [1, 2])
+def test_the_variance_of_g_is_exact_for_one_rare_event(last):
+    x, y, z = np.array([[0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 0, 1, 1, last], [0] * 7])
+    every = [g_and_moments(np.roll(x, shift), y, z)[0] for shift in range(7)]
+    assert g_and_moments(x, y, z)[2] == pytest.approx(np.var(every))
 
 
 @given(st.lists(st.tuples(st.sampled_from(probes.KINDS), st.floats(0.001, 1), st.floats(1e-200, 1)), min_size=1))

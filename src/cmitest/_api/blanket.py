@@ -20,6 +20,7 @@ from cmitest._runtime.progress import Progress
 
 MAX_CANDIDATES = 10_000  # each round tests them all, so this many take minutes on 1000 rows
 MAX_CHOSEN = 30  # and so the most columns in Z, past which a test is slow and has little power
+MAX_ROUNDS = 3  # two suffice if every test is right, and on a real table some never cease to turn
 # The ranks within which the two columns of a missed product mostly lay, in benchmarks/graphs.py at seed 1.
 LEADS, PARTNERS = 3, 25
 
@@ -30,7 +31,7 @@ def markov_blanket(
     """Find the columns given which the target is independent of all the others.
 
     In a causal graph they are its parents, its children and their other parents. Columns are added
-    one at a time, strongest first, and dropped again when later ones make them redundant.
+    strongest first, and dropped again when later ones make them redundant.
 
     Parameters
     ----------
@@ -118,7 +119,7 @@ class _Search:
         chosen: list[Hashable] = []
         seen: list[set[Hashable]] = []
         self._check_testable()
-        while set(chosen) not in seen:
+        while set(chosen) not in seen and len(seen) < MAX_ROUNDS:
             seen.append(set(chosen))
             chosen = self._round(chosen)
             if set(chosen) in seen:
@@ -135,14 +136,21 @@ class _Search:
         return []
 
     def _round(self, chosen: list[Hashable]) -> list[Hashable]:
-        """Add the strongest candidate until none is left. One that looks independent sits out the round."""
+        """Add the strongest candidates until none is left. One that looks independent sits out the round.
+
+        All are ranked again once the chosen have doubled. Until then, each is only tested when its turn comes.
+        """
         left = [label for label in self.candidates if label not in chosen]
         while left and len(chosen) < MAX_CHOSEN:
-            rows = self._test(left, chosen)
+            rows, enough = self._test(left, chosen), min(max(2 * len(chosen), 1), MAX_CHOSEN)
             left = [label for label, row in rows.items() if row.pvalue <= self.alpha]
-            if not left or rows[left[0]].pvalue > self.level:
+            if not (passed := [label for label in left if rows[label].pvalue <= self.level]):
                 break
-            chosen = self._prune([*chosen, left.pop(0)])
+            for label in passed:
+                if len(chosen) < enough and self._passes(label, chosen):
+                    chosen = [*chosen, label]
+                    left.remove(label)
+            chosen = self._prune(chosen)
         return chosen
 
     def _add_pair(self, chosen: list[Hashable]) -> list[Hashable]:
@@ -158,13 +166,15 @@ class _Search:
         return chosen
 
     def _prune(self, chosen: list[Hashable]) -> list[Hashable]:
-        """Drop the weakest column, for as long as it is redundant beside the others."""
-        while chosen:
-            weakest, row = self._test(chosen, chosen).popitem()
-            if row.pvalue <= self.level:
-                break
-            chosen = [label for label in chosen if label != weakest]
+        """Drop the columns that are redundant beside the others, the weakest first."""
+        while failed := [label for label, row in self._test(chosen, chosen).items() if row.pvalue > self.level]:
+            for weakest in reversed(failed):
+                if not self._passes(weakest, chosen):
+                    chosen = [label for label in chosen if label != weakest]
         return chosen
+
+    def _passes(self, label: Hashable, chosen: list[Hashable]) -> bool:
+        return self._test([label], chosen)[label].pvalue <= self.level
 
     def _test(self, labels: list[Hashable], chosen: list[Hashable]) -> dict[Hashable, Row]:
         """Each column against the target, given the chosen ones other than itself. The strongest comes first."""

@@ -37,13 +37,13 @@ class Data:
             return self
         return self.part(draw_sample(self.context.design, self.n, size, np.random.default_rng(self.n)))
 
-    def answer(self, links: Sequence[Link], bar: Progress, slopes: bool = False) -> dict[Link, Row]:
+    def answer(self, links: Sequence[Link], bar: Progress) -> dict[Link, Row]:
         fields = self.fields
         questions = [
             Question((fields[link.node],), (fields[link.child],), tuple(fields[node] for node in members(link.given)))
             for link in links
         ]
-        rows = answer_all(questions, self.context, estimates=False, shared=bar, slopes=slopes)
+        rows = answer_all(questions, self.context, estimates=False, shared=bar, slopes=True)
         return dict(zip(links, rows, strict=True))
 
 
@@ -54,7 +54,6 @@ class Examiner:
         self.rows: dict[Link, Row] = {}  # every answer so far
         self._whole = self._sample = data
         self._decisive, self._bar = DECISIVE * alpha, bar
-        self._doubtful: set[Link] = set()
         if observations(data.context.design, data.n) > 3 * SAMPLE:
             self._sample = data.sample(SAMPLE)
 
@@ -63,12 +62,5 @@ class Examiner:
         self.rows |= self._sample.answer(links, self._bar)
         if self._sample is not self._whole:
             doubtful = [link for link in links if not self.rows[link].pvalue <= self._decisive]
-            self._doubtful.update(doubtful)
             self.rows |= self._whole.answer(doubtful, self._bar)
         return [1.0 if self.rows[link].error else self.rows[link].pvalue for link in links]
-
-    def slopes(self, links: Sequence[Link]) -> np.ndarray:
-        """`[link, (slope, low, high)]`, from the rows that gave each its p-value."""
-        rows = self._sample.answer([link for link in links if link not in self._doubtful], self._bar, slopes=True)
-        rows |= self._whole.answer([link for link in links if link in self._doubtful], self._bar, slopes=True)
-        return np.reshape([rows[link].slope for link in links], (-1, 3))

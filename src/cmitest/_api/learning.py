@@ -152,7 +152,7 @@ def _edges(links: list[Link], labels: list[Hashable], knowledge: Knowledge, exam
             "pvalue": np.array([examiner.rows[link].pvalue for link in links], float),
         }
     )
-    edges[["slope", "slope_low", "slope_high"]] = examiner.slopes(links)
+    edges[["slope", "slope_low", "slope_high"]] = np.reshape([examiner.rows[link].slope for link in links], (-1, 3))
     return edges
 
 

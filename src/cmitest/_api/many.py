@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cmitest._core.context import Context
-from cmitest._core.procedure import answer, decide
+from cmitest._core.procedure import answer, decide, decide_with_slope
 from cmitest._core.row_order import Doubt, warn_of
-from cmitest._core.size import EffectSize, estimate_size, measure_slope
+from cmitest._core.size import EffectSize, estimate_size
 from cmitest._data.fields import Field
 from cmitest._data.table import Question, Table
 from cmitest._runtime.errors import InputError
@@ -76,7 +76,7 @@ def answer_all(
     """Answer each question. An error in place of one says why it could not be read.
 
     Without `estimates` the rows have no statistic and no count of samples, which saves time.
-    With `sizes` they have an effect size, and with `slopes` a slope.
+    They then have a slope if `slopes` is set. With `sizes` they have an effect size.
     A search passes its `shared` bar, which then counts these tests among its own.
     """
     batch, count, workers = (
@@ -92,7 +92,7 @@ def answer_all(
         if workers.cluster and count > 1:
             size = 1 + min(count // (4 * cluster_size(workers.cluster)), 50)
             ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
-            parts = run_remotely(_Batch.rows, send(workers.cluster, batch), ranges)
+            parts = run_remotely(workers.cluster, _Batch.rows, send(workers.cluster, batch), ranges)
             for part, (first, last) in zip(parts, ranges, strict=True):
                 rows[first:last] = part
                 bar.advance(len(part))
@@ -135,6 +135,9 @@ class _Batch:
             if self.estimates:
                 result = answer(question, context, described=False)
                 found, row = result._finding, Row(result.statistic, n_samples=result.n_samples)
+            elif self.slopes:
+                found, slope = decide_with_slope(question, context)
+                row = Row(slope=slope)
             else:
                 found, row = decide(question, context), Row()
             return row._replace(
@@ -144,7 +147,6 @@ class _Batch:
                 reason=found.reason,
                 doubt=found.doubt,
                 size=estimate_size(question, context) if self.sizes else None,
-                slope=measure_slope(question, context) if self.slopes else row.slope,
             )
         except InputError as error:
             return Row(error=_bare(error))

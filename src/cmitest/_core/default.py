@@ -7,11 +7,11 @@ import numpy as np
 
 from cmitest._core.context import Context
 from cmitest._core.finding import Finding
-from cmitest._core.model import Model, Untestable, model_of, untestable
+from cmitest._core.model import Model, Untestable, untestable
 from cmitest._core.row_order import Doubt
 from cmitest._data.sample import Sample
 from cmitest._regression.fit import Fit
-from cmitest._rows.series import Series
+from cmitest._statistics.cells import scattered
 from cmitest._statistics.covariance import Covariances, covariance_probes, many_level_probes
 from cmitest._statistics.features import make_features
 from cmitest._statistics.interaction import modifier_of_slope
@@ -22,15 +22,15 @@ from cmitest._statistics.tables import table_probe
 LEVEL = 0.05  # at which a verdict is said to turn, and a link to vary
 
 
-def default_test(sample: Sample, context: Context, described: bool) -> Finding:
+def default_test(sample: Sample, model: Model | Untestable, context: Context, described: bool) -> Finding:
     """Unless it is to be `described`, the finding has no `varies_with`."""
-    if isinstance(model := model_of(sample, context), Untestable):
+    if isinstance(model, Untestable):
         return Finding(1.0, 0.0, model.shuffle, cause=model.cause)  # a p-value of 1 lets a search go on
     options = context.options
     shuffles = Shuffles(options.n_shuffle, options.n_shuffle_nbrs, options.stop_after)
     finding = _test(sample, model, shuffles, described)
     # Taking rows for a series can lose a rejection, and taking them for independent can gain one.
-    as_series = isinstance(model.fit.rows, Series)
+    as_series = not model.fit.rows.exchangeable
     if model.rival and (finding.pvalue <= LEVEL) != as_series and not untestable(fit := model.rival()):
         pvalues = finding.pvalue, _test(sample, model._replace(fit=fit), shuffles, False).pvalue
         if min(pvalues) <= LEVEL < max(pvalues):
@@ -40,9 +40,11 @@ def default_test(sample: Sample, context: Context, described: bool) -> Finding:
 
 def _test(sample: Sample, model: Model, shuffles: Shuffles, described: bool) -> Finding:
     fit = model.fit
-    features, (x, y) = make_features(fit), fit.values()
-    covariances, rows = covariance_probes(fit, features), fit.rows.apart(x, y)
-    others = many_level_probes(fit, features, rows), table_probe(fit) or neighbour_probes(fit, rows, shuffles)
+    features, (x, y) = make_features(fit), fit.values
+    apart = scattered(fit, rows := fit.rows.apart(x, y))
+    covariances = covariance_probes(fit, features, apart)
+    any_form = table_probe(fit) or neighbour_probes(fit, apart, shuffles, covariances.discount)
+    others = many_level_probes(fit, features, rows), any_form
     score, evidence = combine([covariances.probes, *others])
     trend = int(np.sign(covariances.trend)) if len(x) == len(y) == 1 else 0
     finding = Finding(max(math.exp(-score), SMALLEST), score, model.shuffle, evidence=evidence, trend=trend)

@@ -16,7 +16,6 @@ from cmitest._rows.groups import FEWEST_GROUPS, Groups
 from cmitest._rows.guess import Guess, autocorrelation, guess_rows
 from cmitest._rows.independent import Independent, Rows
 from cmitest._rows.series import Series
-from cmitest._runtime import tuning
 from cmitest._runtime.errors import InputError
 
 
@@ -59,9 +58,7 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
     perhaps_serial = declared is None or isinstance(declared, Series)
     model = Model(fit_on_z(sample, declared if declared and not perhaps_serial else Independent()), name)
     if perhaps_serial and not untestable(model.fit):
-        found = autocorrelation(*model.fit.values())
-        # A series whose residuals share no autocorrelation needs no allowance for it, but less counts as some.
-        guess = Guess(found.shared > tuning.SERIAL / 1.5, True) if declared else guess_rows(found, sample.x + sample.y)
+        guess = Guess(True, True) if declared else guess_rows(autocorrelation(*model.fit.values), sample.x + sample.y)
         plain, serial = model.fit, partial(_as_series, sample, model.fit)
         if guess.series:
             model = Model(serial(), Series.name, None if guess.clear else lambda: plain)
@@ -73,7 +70,7 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
 def _as_series(sample: Sample, fit: Fit) -> Fit:
     """A fit for independent rows serves, unless they are to be whitened."""
     rows = Series()
-    return fit_on_z(sample, rows) if rows.whitening(*fit.values()).acts else replace(fit, rows=rows, cells=None)
+    return fit_on_z(sample, rows) if rows.whitening(*fit.values).acts else replace(fit, rows=rows, cells=None)
 
 
 def untestable(fit: Fit) -> str | None:

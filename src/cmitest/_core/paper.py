@@ -66,7 +66,7 @@ def _on_cluster(job: _Job, count: int, early: bool, cluster: object, bar: Progre
     ranges = _ranges(count, early, LANES * (1 + min(count // (4 * slots * LANES), 7)))
     while wave := list(islice(ranges, slots if early else 64 * slots)):
         batches = []
-        for batch in run_remotely(_Job.statistics, handle, wave):
+        for batch in run_remotely(cluster, _Job.statistics, handle, wave):
             batches.append(batch)
             bar.advance(len(batch))
         yield from batches

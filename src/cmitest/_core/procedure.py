@@ -7,15 +7,17 @@ import numpy as np
 from cmitest._core.context import Context
 from cmitest._core.default import default_test
 from cmitest._core.finding import Finding
-from cmitest._core.model import declaration, prepare
+from cmitest._core.model import Untestable, declaration, model_of, prepare
 from cmitest._core.paper import paper_test
 from cmitest._core.result import CMIResult, describe
+from cmitest._core.size import for_size, slope_of
 from cmitest._data.fields import Field
 from cmitest._data.sample import Sample
 from cmitest._data.table import Question, check_size_of_x
 from cmitest._runtime.progress import Progress
 from cmitest._runtime.threads import side_by_side, weighted
 from cmitest._statistics.cmi import estimate_cmi
+from cmitest._statistics.slope import Slope
 
 OVERLAPPED = range(800, 30_000)  # speed only: rows that repay an estimate beside the fit, which Ctrl-C waits for
 
@@ -49,12 +51,28 @@ def decide(question: Question[Field], context: Context) -> Finding:
         return _find(sample, context, True, False, bar)
 
 
+def decide_with_slope(question: Question[Field], context: Context) -> tuple[Finding, Slope]:
+    """The test and the slope with its 95% interval. They share one fit, unless the test is the paper's."""
+    fitted = for_size(context)
+    ordered = (sample := prepare(question, fitted)).by_signature()
+    model = model_of(ordered, fitted)
+    slope = Slope() if isinstance(model, Untestable) else slope_of(sample, model.fit, 0.95)
+    if context.options.shuffle == "local":
+        return decide(question, context), slope
+    found = default_test(ordered, model, context, False)
+    return found if ordered is sample else found.swapped(), slope
+
+
+def _fit_and_test(sample: Sample, context: Context, described: bool) -> Finding:
+    return default_test(sample, model_of(sample, context), context, described)
+
+
 def _find(sample: Sample, context: Context, either_way: bool, described: bool, bar: Progress) -> Finding:
     options = context.options
     key: tuple[object, ...] = ()
     if options.shuffle != "local":
         ordered = sample.by_signature()
-        test, key = partial(default_test, ordered, context, described), (declaration(context), described)
+        test, key = partial(_fit_and_test, ordered, context, described), (declaration(context), described)
     elif sample.x and sample.y:
         sample = sample.sharpened()
         ordered = sample.canonical() if either_way else sample

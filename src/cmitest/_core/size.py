@@ -90,7 +90,7 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         raise InputError(
             f"confidence_level must lie between 0 and 1, as 0.95 does; got {confidence_level!r}.", "confidence_level"
         )
-    context = _for_size(context)
+    context = for_size(context)
     sample, level = prepare(question, context), float(confidence_level)
     ordered = sample.by_signature()
     with Progress(100, "steps", context.progress) as bar:
@@ -109,23 +109,17 @@ def estimate_size(question: Question[Field], context: Context, confidence_level:
         x, y = sides_of(fit, rng)
         units, report = fit.rows.units(x.scores, y.scores), None if bar.hidden else weighted(bar.advance, 100)
         found = information(fit, x, y, Neighbours(units, rng, context.workers.threads, report))
-    ends, slope = interval(found, units, level), _slope(sample, fit, level)
+    ends, slope = interval(found, units, level), slope_of(sample, fit, level)
     return EffectSize(*ends, level, sample.n, model.shuffle, None, *slope, sample.two_levels(), sample.dropped)
 
 
-def measure_slope(question: Question[Field], context: Context) -> Slope:
-    """The slope alone, with its 95% interval."""
-    model = model_of((sample := prepare(question, _for_size(context))).by_signature(), _for_size(context))
-    return Slope() if isinstance(model, Untestable) else _slope(sample, model.fit, 0.95)
-
-
-def _for_size(context: Context) -> Context:
+def for_size(context: Context) -> Context:
     """The paper's test takes rows as independent, and would keep copies."""
     local = context.options.shuffle == "local"
     return replace(context, options=replace(context.options, shuffle="guided")) if local else context
 
 
-def _slope(sample: Sample, fit: Fit, level: float) -> Slope:
+def slope_of(sample: Sample, fit: Fit, level: float) -> Slope:
     x, y = sample.in_own_units(0), sample.in_own_units(1)
     if x is None or y is None:
         return Slope()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmitest._data.columns import Column, order_within, ranks_from
+from cmitest._data.columns import Column, ranks_from, ranks_within
 from cmitest._data.fields import digest
 from cmitest._knn.neighbours import binary_digits
 
@@ -48,7 +48,7 @@ def within_strata(column: Column, stratum: np.ndarray) -> Column:
             ranks=ranks_from(centred.argsort(kind="stable")),
         )
     n = len(stratum)
-    inner = ranks_from(order_within(stratum, column.ranks)) - (sizes.cumsum() - sizes)[stratum]
+    inner = ranks_within(stratum, column.ranks) - (sizes.cumsum() - sizes)[stratum]
     # The offset is drawn, so that strata of one size do not tie and one row alone may lie anywhere.
     offsets = np.random.default_rng(int.from_bytes(column.pattern[:8])).random(n)
     ranks = ranks_from(((inner + offsets) / sizes[stratum]).argsort())
@@ -76,7 +76,7 @@ def in_order_of(column: Column, z: tuple[Column, ...]) -> Column:
     position = np.round(direction @ sums / column.counts, 9)
     order = (position * np.sign(position[column.counts.argmax()] + 1e-10)).argsort(kind="stable")
     levels = order.argsort().astype(np.int32)[column.levels]
-    ranks = ranks_from(order_within(levels, column.tie_order))
+    ranks = ranks_within(levels, column.tie_order)
     coordinates = ranks if column.coordinates.dtype.kind == "i" else (ranks - n / 2) / ranks.std()
     key = (*column.key, "ordered", digest(levels))
     return replace(column, key=key, levels=levels, counts=column.counts[order], ranks=ranks, coordinates=coordinates)

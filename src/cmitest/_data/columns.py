@@ -1,10 +1,12 @@
 """Transforming one column: its levels, its ranks, and the coordinates that the statistic takes."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from cmitest._data.fields import Field, digest
@@ -27,7 +29,6 @@ class Column:
     tie_order: np.ndarray | None  # a permutation that orders tied rows; None with no ties
     coordinates: np.ndarray  # the ranks, or the standardised values
     ascending: np.ndarray  # the values as read, sorted
-    _scales: Scales | None = field(default=None, init=False)
 
     @property
     def tied(self) -> bool:
@@ -40,13 +41,11 @@ class Column:
             return self.levels + self.levels
         return (2 * self.counts.cumsum() - self.counts - 1).astype(np.int32)[self.levels]
 
-    @property
+    @cached_property
     def scales(self) -> Scales:
-        if self._scales is None:  # not a cached_property, whose lock would hold up every thread
-            self._scales = _scales(self)
-        return self._scales
+        return _scales(self)
 
-    @property
+    @cached_property
     def signature(self) -> tuple[int, bool, float]:
         """Tells most columns apart, whatever the order of the rows."""
         return len(self.counts), self.nominal, round(self.scales.normality, 9)
@@ -76,12 +75,11 @@ class Scales(NamedTuple):
 
 def _scales(column: Column) -> Scales:
     n, counts = len(column.levels), column.counts
-    distinct = _offsets(column.ascending)
     if column.tied:
         ends = counts.cumsum()
-        distinct, scores = distinct[ends - 1], ndtri((ends - counts / 2) / n)
+        distinct, scores = _offsets(column.ascending[ends - 1]), ndtri((ends - counts / 2) / n)
     else:
-        scores = normal_quantiles(n).copy()
+        distinct, scores = _offsets(column.ascending), normal_quantiles(n).copy()
     by_row = np.empty((2, n))
     normality, stretch = _compare_scales(distinct, scores, counts, column.levels, by_row)
     return Scales(by_row[0], by_row[1], normality, stretch)
@@ -121,41 +119,77 @@ def normal_quantiles(n: int) -> np.ndarray:
     return scores / scores.std()
 
 
+@lru_cache(maxsize=2)
+def functions_of_rank(n: int, largest: float) -> np.ndarray:
+    """`[function, rank]`, of length about 1: the normal score, its square, and cosines of 2 to 10 half periods."""
+    scores, angles = normal_quantiles(n), np.pi * (np.arange(n) + 0.5) / n
+    functions = [scores, np.minimum(scores**2, largest**2), *(np.cos(order * angles) for order in range(2, 11))]
+    found: np.ndarray = np.array(functions) * n**-0.5
+    return found
+
+
 def make_column(field: Field, standardize: bool, seed: int, salt: int) -> Column:
     """Transform a field. Its ties are broken by a generator that follows from the seed, salt and pattern."""
-    values = _number_categories(field.values) if field.nominal else field.values
-    n = len(values)
-    order = values.argsort()
-    ascending = values[order]
-    rises = ascending[1:] != ascending[:-1]
-    ranks, rng, tie_order = ranks_from(order), None, None
-    if np.count_nonzero(rises) == n - 1:
-        levels, counts = ranks.astype(np.int32), np.ones(n, np.int64)
-        pattern = digest(levels)
+    if field.nominal:
+        counts = np.bincount(levels := _number_categories(field.values))
+        ascending = np.arange(len(counts)).repeat(counts)
     else:
-        levels = np.append(0, rises).cumsum(dtype=np.int32)[ranks]
-        counts, pattern = np.bincount(levels), digest(levels)
+        levels, counts, ascending = _levels_of(field.values)
+    n, pattern, rng, tie_order = len(levels), digest(levels), None, None
+    if len(counts) == n:
+        ranks: np.ndarray = levels.astype(whole_numbers(n))
+    else:
         rng = np.random.default_rng([seed, salt, int.from_bytes(pattern[:8])])
-        tie_order = rng.permutation(n)
-        ranks = ranks_from(order_within(levels, tie_order))
+        ranks = ranks_within(levels, tie_order := rng.permutation(n))
     coordinates = _standardized(ascending, rng)[ranks] if standardize and len(counts) > 1 else ranks
     key = (field.key, standardize, seed, salt)
     return Column(key, field.nominal, levels, counts, pattern, ranks, tie_order, coordinates, ascending)
 
 
-def order_within(groups: np.ndarray, permutation: np.ndarray) -> np.ndarray:
-    """The rows sorted by group, and within a group by their numbers in a permutation."""
-    return (groups.astype(np.int64) * len(groups) + permutation).argsort()
+def _levels_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's distinct value, numbered from the smallest; the rows at each; and the sorted values."""
+    ascending = values[order := values.argsort()]
+    levels, counts = np.empty(len(order), np.int32), np.zeros(len(order), np.int64)
+    return levels, counts[: _number_levels(order, ascending[1:] != ascending[:-1], levels, counts)], ascending
+
+
+@kernel
+def _number_levels(order: np.ndarray, rises: np.ndarray, levels: np.ndarray, counts: np.ndarray) -> int:
+    level = 0
+    for place in range(len(order)):
+        level += place > 0 and rises[place - 1]
+        levels[as_index(order[place])] = level
+        counts[as_index(level)] += 1
+    return level + 1
+
+
+def ranks_within(levels: np.ndarray, permutation: np.ndarray) -> np.ndarray:
+    """The ranks of the rows by level, and within a level by their numbers in a permutation."""
+    ranks, rows, starts = np.zeros((3, len(levels) + 1), np.int32)
+    _sort_by_counting(levels, permutation.astype(np.int64, copy=False), rows, starts, ranks)
+    return ranks[:-1].astype(whole_numbers(len(levels)))
+
+
+@kernel
+def _sort_by_counting(
+    levels: np.ndarray, permutation: np.ndarray, rows: np.ndarray, starts: np.ndarray, ranks: np.ndarray
+) -> None:
+    for row in range(len(levels)):
+        rows[as_index(permutation[row])] = row
+        starts[as_index(levels[row] + 1)] += 1
+    for level in range(1, len(starts)):
+        starts[level] += starts[level - 1]
+    for place in range(len(levels)):
+        row = as_index(rows[place])
+        ranks[row] = starts[as_index(levels[row])]
+        starts[as_index(levels[row])] += 1
 
 
 def ranks_of(values: np.ndarray, column: Column, ties: np.ndarray | None = None) -> np.ndarray:
     """The ranks of a column's residuals. Ties are broken by a permutation, or else as in the column."""
-    order = values.argsort()
-    if column.tied:
-        ties = column.ranks if ties is None else ties
-        ascending = values[order]
-        order = order[order_within(np.append(0, ascending[1:] != ascending[:-1]).cumsum(), ties[order])]
-    return ranks_from(order)
+    if not column.tied:
+        return ranks_from(values.argsort())
+    return ranks_within(_levels_of(values)[0], column.ranks if ties is None else ties)
 
 
 def ranks_from(order: np.ndarray) -> np.ndarray:
@@ -167,16 +201,19 @@ def ranks_from(order: np.ndarray) -> np.ndarray:
 
 def _number_categories(values: np.ndarray) -> np.ndarray:
     """Number categories from the rarest, in an order that follows neither their names nor the rows'."""
-    _, first, codes, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
-    appearance = first.argsort().argsort()
-    tie_order = np.random.default_rng(int.from_bytes(digest(appearance[codes])[:8])).permutation(len(counts))
-    return np.lexsort((tie_order[appearance], counts)).argsort()[codes]
+    counts = np.bincount(codes := pd.factorize(values)[0])
+    if len(set(counts.tolist())) < len(counts):
+        counts = counts * len(counts) + np.random.default_rng(int.from_bytes(digest(codes)[:8])).permutation(
+            len(counts)
+        )
+    numbers: np.ndarray = counts.argsort().argsort().astype(np.int32)[codes]
+    return numbers
 
 
 def _offsets(ascending: np.ndarray) -> np.ndarray:
     """Sorted values as floats of a safe size. Only differences matter, so the origin is put where it costs least."""
     if ascending.dtype.kind == "f":
-        values = np.ldexp(ascending, -np.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
+        values = np.ldexp(ascending, -math.frexp(max(-ascending[0], ascending[-1]))[1])  # exact, and cannot overflow
     else:
         wide = ascending.astype(np.uint64)
         values = (wide - wide[0]).astype(np.float64)

@@ -98,7 +98,7 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
         field = Field(label, values, None, categorical or dtype.kind == "b")
     else:
         try:
-            field = _read_other(label, pd.Series(data), categorical)
+            field = _read_other(label, data if isinstance(data, pd.Series) else pd.Series(data), categorical)
         except InputError:
             raise
         except (ValueError, OverflowError, NotImplementedError) as error:  # such as a date out of pandas' range
@@ -138,11 +138,11 @@ def _read_other(label: Any, series: pd.Series, categorical: bool) -> Field:
         integers = series.to_numpy(f"{series.dtype.kind}8", na_value=0)
         return Field(label, integers, _mask(series.isna().to_numpy()), categorical)
     try:
-        codes, levels = pd.factorize(series)
+        codes, levels = pd.factorize(series.values)
     except TypeError, NotImplementedError:
         raise _nested(label) from None
     if not categorical:
-        _check_text(label, levels, int((codes >= 0).sum()))
+        _check_text(label, levels, int(np.count_nonzero(codes >= 0)))
     return Field(label, codes, _mask(codes < 0), True, levels)
 
 
@@ -176,7 +176,7 @@ def looks_numeric(texts: Any) -> np.ndarray:
     return pd.Series(texts, dtype=object).map(str).astype(object).str.fullmatch(pattern).to_numpy(bool)
 
 
-def _check_text(label: Any, levels: pd.Index, n: int) -> None:
+def _check_text(label: Any, levels: Any, n: int) -> None:
     """Refuse text that is unlikely to be categories."""
     mostly_distinct = len(levels) > max(n // 2, FEW_LEVELS // 2)
     if not mostly_distinct and len(levels) <= FEW_LEVELS:

@@ -25,6 +25,12 @@ class Scatter:
         found: np.ndarray = self._sorted[_permutation(len(self._sorted), number)]
         return found
 
+    def places(self, number: int) -> np.ndarray:
+        """Each row's place in another such order."""
+        places = np.empty(len(self._sorted), np.int64)
+        places[self._sorted] = _permutation(len(places), number)
+        return places
+
 
 @lru_cache(maxsize=8)
 def _permutation(n: int, number: int) -> np.ndarray:

@@ -14,7 +14,6 @@ from cmitest._knn.batch import MAX_X_VALUES
 from cmitest._runtime.errors import InputError
 
 MAX_COLUMNS = 1000  # in one question
-SMALL_TABLE = 50_000  # speed only: values up to which one copy of the table is cheaper than a Series a column
 
 
 class Question[T](NamedTuple):
@@ -39,10 +38,6 @@ class Table:
         self._places = {label: place for place, label in enumerate(self._labels)}
         self._fields: dict[Hashable, Field] = {}
         self._categorical = self.known(categorical, "categorical")
-        # Making a Series of a short column takes longer than ranking it.
-        small = not self._polars and df.size <= SMALL_TABLE
-        plain = small and all(dtype is np.dtype(float) for dtype in df.dtypes.to_numpy())
-        self._floats = df.to_numpy() if plain else None
 
     def question(self, x: Any, y: Any, z: Any = None) -> Question[Hashable]:
         """Check the labels of a question."""
@@ -106,8 +101,6 @@ class Table:
         return self._fields[label]
 
     def _column(self, label: Hashable) -> Any:
-        if self._floats is not None:
-            return self._floats[:, self._places[label]]
         plain = isinstance(label, str) and len(self._places) == len(self._labels)
         return self.frame[label] if plain else self.frame.iloc[:, self._places[label]]  # the first is quicker
 

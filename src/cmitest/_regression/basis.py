@@ -72,25 +72,29 @@ def new_basis(n: int, room: int, effects: Effects, whitening: Whitening) -> Basi
 
 @kernel
 def _enter(basis: Basis, block: np.ndarray) -> None:
-    for index in range(len(block)):
-        absorb(basis.effects, block[index], basis.sums)
+    absorb(basis.effects, block, basis.sums)
     whiten(basis.whitening, block, basis.sums, np.bool_(False))
 
 
 @kernel
 def offer(basis: Basis, size: int, block: np.ndarray) -> None:
-    """Make some candidates orthonormal, to each other and to the first `size` terms."""
+    """Make some candidates orthonormal, to each other and to the first `size` terms.
+
+    If there are more than a panel, they must lie right behind those terms.
+    """
     normalize(block)
     _enter(basis, block)
-    orthonormalize(basis.terms[:size], block, basis.coefficients)
+    for first in range(0, len(block), PANEL):
+        orthonormalize(basis.terms[: size + first], block[first : first + PANEL], basis.coefficients)
 
 
 @kernel
 def keep(basis: Basis, block: np.ndarray) -> None:
-    """Take in those of some offered candidates that are not 0. A second pass removes the rounding of the first."""
+    """Take in those of some offered candidates that are not 0. Further passes remove the rounding of the first."""
     for first in range(0, len(block), PANEL):
         panel = block[first : first + PANEL]
-        orthonormalize(basis.terms[: basis.used[0]], panel, basis.coefficients)
+        while orthonormalize(basis.terms[: basis.used[0]], panel, basis.coefficients) < 0.5:
+            pass
         for index in range(len(panel)):
             if dot(panel[index], panel[index]) > 0:
                 copy(basis.terms[basis.used[0]], panel[index], 1.0)

@@ -9,11 +9,14 @@ from cmitest._data.categories import divided
 from cmitest._data.columns import Column
 from cmitest._runtime import tuning
 from cmitest._runtime.algebra import DEPENDENT, dot, sweep
-from cmitest._runtime.jit import as_index, kernel, step
+from cmitest._runtime.jit import as_index, kernel
 
 # Alternating projections stop when a sweep takes this share of what is left, or after so many.
 CONVERGED, SWEEPS = 1e-7, 50
-MOST_LEVELS = 0.75  # as a share of the rows; with more, too few rows share a level for their means to be compared
+
+MAX_SETS = 6  # past which small ones are not added; it bounds the time
+
+type Candidate = tuple[np.ndarray, np.ndarray | None]  # levels, and the variable that each has a slope on, if any
 
 
 class Effects(NamedTuple):
@@ -40,18 +43,33 @@ class Effects(NamedTuple):
             np.vstack((self.levels[kept], levels), dtype=np.int32), np.vstack((self.variables[kept], variable))
         )
 
+    def split(self, room: int) -> tuple[Effects, np.ndarray]:
+        """Those to absorb; and `[level, row]` terms for the smallest sets that fit in the room, but never for all.
 
-@step
-def absorb(effects: Effects, vector: np.ndarray, sums: np.ndarray) -> None:
-    """Take the fixed effects out of a vector, by alternating projections."""
+        Alternating projections are slow, and only one set needs none.
+        """
+        if len(self.levels) < 2:
+            return self, self.variables[:0]
+        counts = self.levels.max(axis=1) + 1
+        order = counts.argsort(kind="stable")
+        small, large = np.split(order, [np.count_nonzero(counts[order[:-1]].cumsum() <= room)])
+        terms = [(self.levels[each] == np.arange(counts[each])[:, None]) * self.variables[each] for each in small]
+        return Effects(self.levels[large], self.variables[large]), np.concatenate([self.variables[:0], *terms])
+
+
+@kernel
+def absorb(effects: Effects, block: np.ndarray, sums: np.ndarray) -> None:
+    """Take the fixed effects out of each vector, by alternating projections."""
     sets = len(effects.levels)
-    first = energy = dot(vector, vector) if sets > 1 else 0.0
-    for _ in range(SWEEPS):
-        for each in range(sets):
-            sweep(vector, effects.levels[each], effects.variables[each], 1.0, sums)
-        before, energy = energy, dot(vector, vector) if sets > 1 else 0.0
-        if before - energy <= CONVERGED * energy or energy < DEPENDENT * DEPENDENT * first:
-            break
+    for index in range(len(block) if sets else 0):
+        vector = block[index]
+        first = energy = dot(vector, vector) if sets > 1 else 0.0
+        for _ in range(SWEEPS):
+            for each in range(sets):
+                sweep(vector, effects.levels[each], effects.variables[each], 1.0, sums)
+            before, energy = energy, dot(vector, vector) if sets > 1 else 0.0
+            if before - energy <= CONVERGED * energy or energy < DEPENDENT * DEPENDENT * first:
+                break
 
 
 def joint_levels(columns: tuple[Column, ...], most: float) -> np.ndarray | None:
@@ -75,20 +93,28 @@ def large_categories(z: tuple[Column, ...], n: int) -> Effects:
 
 
 def missed_effects(z: tuple[Column, ...], effects: Effects, errors: np.ndarray) -> Effects | None:
-    """With one more set, if an analysis of variance of `[target, row]` errors clearly calls for one."""
-    best, found = tuning.CLEAR, None
-    for levels, variable in _candidates(z, effects.levels.shape[1]):
-        if (deviate := between_levels(errors, levels, variable)[0]) > best:
-            best, found = deviate, (levels, variable)
-    return found and effects.plus(found[0]).plus(*found)
+    """With the strongest set that an analysis of variance of `[target, row]` errors clearly calls for.
+
+    Any small sets that are still called for come with it.
+    """
+    n, found = effects.levels.shape[1], None
+    candidates = list(_candidates(z, n))
+    while True:
+        analyses = [(between_levels(errors, *candidate), candidate) for candidate in candidates]
+        if not (clear := [each for each in analyses if each[0].deviate > tuning.CLEAR]):
+            return found
+        (_, (levels, variable)), *others = sorted(clear, key=lambda each: -each[0].excess)
+        found = (found or effects).plus(levels).plus(levels, variable)
+        candidates = [each for _, each in others if len(found.levels) < MAX_SETS and each[0].max() < tuning.INDICATORS]
+        absorb(Effects.none(n).plus(levels).plus(levels, variable), errors := errors.copy(), np.empty(n))
 
 
-def _candidates(z: tuple[Column, ...], n: int) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+def _candidates(z: tuple[Column, ...], n: int) -> Iterator[Candidate]:
     """Numbers that are really codes, interactions of categories, and slopes that differ by category."""
     categories = tuple(column for column in z if column.nominal or len(column.counts) == 2)
     numbers = [column for column in z if column not in categories]
     for columns in dict.fromkeys([*((column,) for column in numbers), categories if categories[1:] else z, z]):
-        if (levels := joint_levels(columns, MOST_LEVELS * n)) is not None and levels.max() > tuning.DEGREE:
+        if (levels := joint_levels(columns, tuning.MOST_LEVELS * n)) is not None and levels.max() > tuning.DEGREE:
             yield levels, None
     for category in (column for column in categories if tuning.DEGREE < len(column.counts) <= n / 4):
         for column in numbers[: tuning.TRIPLES]:
@@ -96,11 +122,17 @@ def _candidates(z: tuple[Column, ...], n: int) -> Iterator[tuple[np.ndarray, np.
             yield levels, (values - (np.bincount(levels, values) / category.counts)[levels]).round(12)
 
 
-def between_levels(block: np.ndarray, levels: np.ndarray, variable: np.ndarray | None) -> tuple[float, float]:
-    """An analysis of variance that allows for unequal variances: its standard deviate, and its degrees of freedom."""
+class Analysis(NamedTuple):
+    excess: float  # the sum of squares between levels, beyond chance
+    deviate: float
+    freedom: float
+
+
+def between_levels(block: np.ndarray, levels: np.ndarray, variable: np.ndarray | None) -> Analysis:
+    """An analysis of variance that allows for unequal variances."""
     variable = np.ones(len(levels)) if variable is None else variable
     excess, variance, squares = _between_levels(block, levels, variable, np.empty((levels.max() + 1, 4)))
-    return excess / (variance + 1e-300) ** 0.5, max(variance**2 / (squares + 1e-300), 1)
+    return Analysis(excess, excess / (variance + 1e-300) ** 0.5, max(variance**2 / (squares + 1e-300), 1))
 
 
 @kernel

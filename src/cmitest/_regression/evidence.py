@@ -6,6 +6,7 @@ import numpy as np
 
 from cmitest._regression.regressors import Regressors, learn_recurrence, raise_degree
 from cmitest._regression.runs import Runs, cost_of_choice
+from cmitest._regression.targets import ROUNDING_64
 from cmitest._runtime.algebra import TILE, blend, copy, dot, multiply, scale
 from cmitest._runtime.jit import as_index, inline, kernel, step, summing
 
@@ -50,7 +51,8 @@ def standardize(errors: Errors, freedom: int) -> None:
         variances[row] = 0.5
     for target in range(len(standard)):
         own = standard[target]
-        copy(own, residuals[target], np.sqrt(freedom / (dot(residuals[target], residuals[target]) + 1e-300)))
+        energy = dot(residuals[target], residuals[target])
+        copy(own, residuals[target], np.sqrt(freedom / energy) if energy > ROUNDING_64**2 * len(own) else 0.0)
         for other in range(target):
             correlation = min(max(dot(own, standard[other]) / freedom, -0.999), 0.999)
             blend(own, 1.0, standard[other], -correlation * abs(correlation))

@@ -38,9 +38,13 @@ class Location:
         self.values = block_of([t.scores for t in targets] + [t.raw for t in targets if t.raw is not None], n)
         self.regressors = regressors_of(problem.z, n)
         linear = self.regressors.values[: self.regressors.linear]
-        terms = min(int(tuning.TERMS * n**0.5), MAX_TERMS, max(BASIS_BYTES // (8 * n), 32)) if problem.z else 0
-        room = len(linear) + terms + min(terms, tuning.FIRST_LOOK) + 4 * len(self.values)
-        self.basis: Basis = new_basis(n, room, problem.effects, problem.whitening)
+        affordable = max(BASIS_BYTES // (8 * n), 32)
+        terms = min(int(tuning.TERMS * n**0.5), MAX_TERMS, affordable) if problem.z else 0
+        absorbed, levels = problem.effects.split(min(MAX_TERMS, affordable) // 2)
+        room = len(levels) + len(linear) + terms + min(terms, tuning.FIRST_LOOK) + 4 * len(self.values)
+        self.basis: Basis = new_basis(n, room, absorbed, problem.whitening)
+        if len(levels):
+            self.basis.add(block_of(levels, n))
         self.relevance = np.zeros(len(self.regressors.degrees))
         if len(linear) > 1:
             slopes = np.einsum("rn,tn->rt", linear, self.values[: len(targets)])
@@ -53,7 +57,7 @@ class Location:
         self.limit = self.linear + min(terms, max(freedom // 3, min(freedom // 2, 4)))
         self._first = min((2 * self.linear + self.limit) // 3 + 2, self.limit)
         self.selection: Selection | None = None
-        self._settled = False
+        self._settled = self._exhausted = False  # the latter if nothing is left of X or of Y
         self._checkpoint: tuple[int, np.ndarray | float] = 0, 0.0  # a number of terms, and the link's t values then
         self._choose_scales()
 
@@ -61,13 +65,31 @@ class Location:
         """`[target, row]`: the residuals, not whitened."""
         return self.basis.whitening.undone(self.residuals[: len(self.problem.targets)], self.basis.n)[:, : self.basis.n]
 
+    def t_values(self) -> np.ndarray:
+        """`[target, term]`, for the terms that were selected."""
+        count = len(self.problem.targets)
+        if self.basis.size == self.linear:
+            return np.empty((count, 0))
+        weights = self.basis.residualize(block := self.values[:count].copy())[:, self.linear :]
+        found: np.ndarray = (
+            weights / np.sqrt(np.einsum("tn,tn->t", block, block) / max(self.basis.freedom, 1) + 1e-300)[:, None]
+        )
+        return found
+
+    def fitted_scores(self, index: int) -> np.ndarray:
+        """The fitted values of a target's normal scores, whichever scale it is on."""
+        place = len(self.problem.targets) + list(self._scaled).index(index) if self._scaled.get(index) else index
+        n, left = self.basis.n, self.basis.whitening.undone(self.residuals[place : place + 1], self.basis.n)
+        fitted: np.ndarray = self.values[place, :n] - left[0, :n]
+        return fitted
+
     def start(self) -> Selection | None:
-        """Select products and steps, with a third of the room. None if there is no room, or nothing to select."""
+        """Select products and steps, with a third of the room. None if there is nothing more to select."""
         if self.limit - self.linear >= 2 and self.regressors.linear > 1:
             self.selection = Selection(self.basis, self.regressors, self.relevance)
             self.selection.aim(self.residuals, len(self.problem.targets))
             self._grow(self.selection, self._first)
-        return self.selection
+        return None if self._exhausted else self.selection
 
     def finish(self, selection: Selection) -> None:
         """Radial functions have their turn, and then products and steps again, each time with twice the room."""
@@ -85,7 +107,7 @@ class Location:
     def _has_settled(self) -> bool:
         """Whether doubling the terms has all but ceased to move the link. More would then change no verdict."""
         count, (last, before) = self.basis.size - self.linear, self._checkpoint
-        if count >= max(1.5 * last, tuning.RADIAL):
+        if not self._settled and count >= max(1.5 * last, tuning.RADIAL):
             residuals, split = self.residuals[: len(self.problem.targets)], self.problem.split
             residuals = residuals / np.sqrt(np.einsum("tn,tn->t", residuals, residuals) + 1e-300)[:, None]
             link = np.einsum("an,bn->ab", residuals[:split], residuals[split:]) * self.basis.freedom**0.5
@@ -103,7 +125,9 @@ class Location:
                 best = min(targets, key=left.__getitem__)
                 if 1 - left[best] > tuning.CLEAR * (n - self.basis.freedom) / n:
                     selection.renew(side, self.values[best, :n] - errors[best])
-            if max(left) < ROUNDING_64**2 or self._has_settled() or not selection.round(limit):
+            if min(max(left[:split]), max(left[split:])) < ROUNDING_64**2:
+                self._exhausted = self._settled = True
+            if self._has_settled() or not selection.round(limit, self.limit - limit):
                 return
             if self._choose_scales():
                 selection.aim(self.residuals, len(left))

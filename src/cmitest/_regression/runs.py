@@ -47,8 +47,11 @@ def first_runs(regressors: Regressors, relevance: np.ndarray) -> Runs:
 
 @kernel
 def _add_products(runs: Runs, regressors: Regressors, ranked: np.ndarray, triples: int) -> None:
-    for right in ranked:
+    for place, right in enumerate(ranked):
         add_parent(runs, regressors, signed(0), right, np.bool_(False))
+        limit = runs.limit[1 + place]
+        for left in ranked[:place]:  # each plain product of two once
+            limit[left] *= limit[left] > 1
     for left in ranked[:triples]:
         for right in ranked[:triples]:
             if left < right and regressors.source[left] != regressors.source[right]:

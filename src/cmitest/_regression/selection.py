@@ -45,8 +45,8 @@ class Selection:
         index = self.regressors.renew(side, fitted)
         self.runs.taken[0, index], self.runs.limit[0, index] = 0, min(self.regressors.degrees[index], 2 * tuning.DEGREE)
 
-    def round(self, limit: int) -> bool:
-        """Add terms, up to `limit` in all, and return whether any were."""
+    def round(self, limit: int, beyond: int = 0) -> bool:
+        """Add runs, until there are `limit` terms in all, and return whether any were. The last may go `beyond`."""
         basis, runs, scored, size = self.basis, self.runs, self.errors, self.basis.size
         if size + 2 > limit:
             return False
@@ -59,7 +59,7 @@ class Selection:
         places, failures = (-runs.promise[:parents].ravel()).argsort()[: self.rules.tries], 0
         for some in places[:, None] if basis.n > FEW_ROWS else [places]:
             state = basis, self.regressors, runs, self.errors, scored, self.rules, self._scratch
-            failures = _try_runs(*state, some, limit, failures)
+            failures = _try_runs(*state, some, limit, limit + beyond, failures)
         return basis.size > size
 
     def accept(self, block: np.ndarray) -> None:
@@ -86,6 +86,7 @@ def _try_runs(
     scratch: np.ndarray,
     places: np.ndarray,
     limit: int,
+    most: int,
     failures: int,
 ) -> int:
     """Take each run, or else a step in its column, if the evidence calls for it. Count those that fail."""
@@ -96,7 +97,7 @@ def _try_runs(
         if 2 * failures >= rules.tries or size + 2 > limit or runs.promise[parent, index] == -np.inf:
             break
         multiply(product, values[runs.parents[parent, 0]], values[runs.parents[parent, 1]])
-        end = min(int(rules.margin * runs.end[parent, index]) + 1, regressors.degrees[index], taken + limit - size)
+        end = min(int(rules.margin * runs.end[parent, index]) + 1, regressors.degrees[index], taken + most - size)
         run, jump = basis.terms[size : size + end - taken], scratch[4:6]
         learn_recurrence(regressors, index, end, scratch)
         write_polynomials(regressors, index, product, taken, run, scratch)

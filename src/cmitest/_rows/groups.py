@@ -17,6 +17,7 @@ FEWEST_GROUPS = 6  # with fewer, no pattern of signs is as rare as 0.05
 class Groups(Independent):
     labels: np.ndarray  # int32, from 0
     name: str = "groups"
+    exchangeable = False
 
     def __post_init__(self) -> None:
         self.sizes = np.bincount(self.labels)

@@ -7,7 +7,7 @@ import numpy as np
 from cmitest._data.columns import Column
 from cmitest._rows.series import FADED
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import dot, scale
+from cmitest._runtime.algebra import block_of, dot, normalize, orthonormalize, project, scale
 from cmitest._runtime.jit import kernel
 
 LAGS = 24  # two years of months, or a day of hours
@@ -35,10 +35,25 @@ def autocorrelation(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
 
 def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
     """What is left by a line in the other side, and by a cubic in a bounded copy of its first target."""
-    curve = np.vander(np.tanh(other[0] / (2 * other[0].std() + 1e-300)), 4)
-    design, role = np.column_stack((other.T, curve)), role[:MAX_TARGETS]
-    left: np.ndarray = role - (design @ np.linalg.lstsq(design.T @ design, design.T @ role.T)[0]).T
-    return left * (np.abs(left) > 1e-9)  # an exact link leaves only rounding errors
+    n, role = role.shape[1], role[:MAX_TARGETS]
+    design, left = block_of([*other, other[0], other[0], other[0], np.ones(n)], n), block_of(role, n)
+    _take_out_link(design, left, n, np.empty((len(design) + len(left), len(design))))
+    return left[:, :n]
+
+
+@kernel
+def _take_out_link(design: np.ndarray, block: np.ndarray, n: int, weights: np.ndarray) -> None:
+    """The design ends in three copies of its first vector, which become the cubic, and the constant."""
+    bounded, square, cube = design[-4], design[-3], design[-2]
+    variance = dot(bounded, bounded) / n + 1e-300
+    for row in range(n):
+        bounded[row] /= np.sqrt(4 * variance + bounded[row] * bounded[row])
+        square[row], cube[row] = bounded[row] ** 2, bounded[row] ** 3
+    normalize(design)
+    orthonormalize(design[:0], design, weights)
+    project(design, block, weights)
+    for index in range(len(block)):  # an exact link leaves only rounding errors
+        scale(block[index], 1.0 if dot(block[index], block[index]) > 1e-18 * n else 0.0)
 
 
 def _shared(x: np.ndarray, y: np.ndarray) -> Autocorrelation:

@@ -11,6 +11,7 @@ class Independent:
     """In each method, `x` and `y` are `[target, row]` residuals of the two sides."""
 
     name = "guided"  # as `shuffle` has it
+    exchangeable = True
 
     def whitening(self, x: np.ndarray, y: np.ndarray) -> Whitening:
         return Whitening()

@@ -19,6 +19,7 @@ FEWEST_BATCHES = 8
 
 class Series(Independent):
     name = "blocks"
+    exchangeable = False
 
     def whitening(self, x: np.ndarray, y: np.ndarray) -> Whitening:
         """By the autocorrelation at lag 1 of the side that has less."""
@@ -36,8 +37,7 @@ class Series(Independent):
         bands = max(int(size / max(n**0.75 / tuning.BAND, NARROWEST)), 1)
         bounds = np.arange(bands + 1) * size // bands
         spectra, span = (dct(part[:, :n], n=size, norm="ortho") for part in (block, hat.span))
-        # The first band is tapered, which flattens the spectrum of a random walk.
-        slowest, taper = spectra[:, : bounds[1]], np.arange(bounds[1]) / bounds[1]
+        slowest, taper = spectra[:, : bounds[1]], _taper(bounds[1])
         lost = np.einsum("af,bf->ab", slowest, slowest * (1 - taper * taper))
         slowest *= taper
         taken = np.einsum("kf,kf->f", span, span) + (size - hat.freedom - len(span)) / size
@@ -67,6 +67,11 @@ class Series(Independent):
         count = min(max(n // (BATCH * (window + 1)), FEWEST_BATCHES), n)
         barred = np.array([np.maximum(rows - window, 0), np.minimum(rows + window + 1, n)])
         return Units(slice(None), np.arange(count + 1) * n // count, barred, 1 + 2 * float(shared[:window].sum()))
+
+
+def _taper(size: int) -> np.ndarray:
+    """For the first band. It flattens the spectrum of a random walk."""
+    return np.arange(size) / size
 
 
 def _shared_autocorrelations(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -8,9 +8,7 @@ import numpy as np
 from cmitest._runtime.arrays import padded
 from cmitest._runtime.jit import as_index, inline, kernel, step, summing
 
-DEPENDENT = (
-    1e-11  # a vector is dropped if less than this share of its energy is new, since the rest may be rounding error
-)
+DEPENDENT = 1e-11  # a vector with a smaller share of new energy is dropped, since the rest may be rounding error
 TILE = 512  # speed only: rows that are worked on together, so that they stay in the cache
 
 
@@ -97,14 +95,20 @@ def project(span: np.ndarray, block: np.ndarray, weights: np.ndarray) -> None:
     _project(span, block, weights)
 
 
-@step
-def orthonormalize(span: np.ndarray, block: np.ndarray, weights: np.ndarray) -> None:
-    """Gram-Schmidt, for vectors of length 1 at most. One that depends on the span or on earlier ones becomes 0."""
+@kernel
+def orthonormalize(span: np.ndarray, block: np.ndarray, weights: np.ndarray) -> float:
+    """Gram-Schmidt, for vectors of length 1 at most. One that depends on the span or on earlier ones becomes 0.
+
+    Returns the least energy that any other one had left.
+    """
+    least = 1.0
     _project(span, block, weights)
     for new in range(len(block)):
         _project(block[:new], block[new : new + 1], weights)
         energy = dot(block[new], block[new])
         scale(block[new], 1 / np.sqrt(energy) if energy > DEPENDENT else 0.0)
+        least = min(least, energy if energy > DEPENDENT else 1.0)
+    return least
 
 
 @step

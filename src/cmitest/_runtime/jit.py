@@ -7,6 +7,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from cmitest._runtime.kernel_cache import cache_for
 
@@ -39,10 +41,29 @@ def source_checksum(package: Path) -> int:
 _CHECKSUM = source_checksum(Path(__file__).parents[1])
 
 
+class _Library(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Keep the kernel's copies of its callees to itself.
+
+        Each copy may add floats in its own order, and Numba would run whichever a process happened to load first.
+        """
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     function.__qualname__ += f"_{_CHECKSUM:08x}"
-    compiled = njit(function, nogil=True, **_OPTIONS)
+    compiled = njit(function, nogil=True, pipeline_class=_Compiler, **_OPTIONS)
     compiled._cache = cache_for(function)  # what cache=True sets; Numba has no public way to choose the class
     return compiled
 

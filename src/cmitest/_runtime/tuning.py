@@ -16,7 +16,8 @@ SQUASH = 2.5  # standard deviations at which a bounded copy levels off
 RAW_FAVOUR = 0.1  # log likelihood a row, by which raw values are preferred to normal scores: they keep a sum a sum
 COARSE = 0.06  # a column is discrete if one value has this share of the rows, or ties this chance over the noise
 INDICATORS = 32  # a category with more levels gets fixed effects in Z, and an analysis of variance in X or Y
-ROOMY = 16  # rows for each distinct value of Z, with which a mean for each costs little power
+ROOMY = 8  # rows for each distinct value of Z, with which a mean for each costs little power
+MOST_LEVELS = 0.75  # that can get fixed effects, as a share of the rows; with more, too few rows share a level
 
 # The selection of terms. Evidence is on the scale of minus log p.
 PENALTY = 1.75  # for each term; AIC has 2, but a needless term does less harm than a missed one
@@ -35,7 +36,7 @@ WIDEST = 3.0  # the log of the most that a spread may differ from the usual
 
 # The probes.
 WEIGHTS = {  # by the features of the two sides; all but the first two count once for each way round
-    ("trend", "trend"): 0.75,
+    ("trend", "trend"): 0.9,
     ("square", "square"): 0.03,
     ("square", "trend"): 0.03,
     ("slow", "trend"): 0.008,
@@ -43,15 +44,20 @@ WEIGHTS = {  # by the features of the two sides; all but the first two count onc
     ("own", "trend"): 0.018,
     ("trend", "trend by column"): 0.03,
     ("square", "trend by column"): 0.008,
+    ("own", "trend by column"): 0.012,
     ("trend", "trend by pair"): 0.0075,
 }
 NEIGHBOURS_WEIGHT = 0.012  # of each neighbour test
-TABLE_WEIGHT = 1.0  # of the G test that stands for both where all columns are discrete; set on simulated networks
+TABLE_WEIGHT = 1.2  # of the G test that stands for both where all columns are discrete; set on simulated networks
 LARGEST = 1.9  # standard deviations at which a square levels off, lest a few rows that both fits missed decide
 NEIGHBOURS = 3.0, 10.0  # k over all rows, and within cells of Z
 CELL = 11.0  # the most rows in such a cell, over the root of all rows
+SHAPE = 8.0  # the weight in those cells of a fitted shape, which is a small share of its noise, beside a fitted value
 
 # The bounds on bias.
 MARGINAL = 12.0  # the product of a term's two t values at which it only just shows
 BIAS = 0.7  # what the fit has missed, as a share of what such terms found
+UNSURE = 0.25  # the error of a bound, as a share of its size
+NEARBY = 2.3  # standard errors from which a covariance between rows that are near in Z counts
+BEYOND = 2.0  # its rise from the next row to the row itself, as a multiple of its fall from the next to the one after
 NEIGHBOUR_BIAS = 3.0  # what local shuffles miss of Z's effect, as a multiple of what they keep

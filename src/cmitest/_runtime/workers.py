@@ -58,7 +58,7 @@ def cluster_size(cluster: Any) -> int:
 def send(cluster: Any, payload: Any) -> Any:
     """Send something to the cluster once, and return a handle that tasks can take as an argument.
 
-    Data that joblib scatters by itself dies with the worker that holds it, and the call then
+    Scattered data dies with the worker that holds it, and the call then
     hangs. The result of a task is recomputed instead, from the scheduler's copy.
     """
     with warnings.catch_warnings():
@@ -76,7 +76,12 @@ class _Parcel:
         return self.payload
 
 
-def run_remotely(task: Callable[..., Any], handle: Any, arguments: Iterable[tuple[int, int]]) -> Iterator[Any]:
+def run_remotely(
+    cluster: Any, task: Callable[..., Any], handle: Any, ranges: Iterable[tuple[int, int]]
+) -> Iterator[Any]:
     """The results of `task(payload, first, last)` for each range, in order."""
-    parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")
-    return parallel(joblib.delayed(task)(handle, *bounds) for bounds in arguments)
+    futures = [cluster.submit(task, handle, *bounds, pure=False) for bounds in ranges]
+    try:
+        yield from (future.result() for future in futures)
+    finally:
+        cluster.cancel(futures)

@@ -1,20 +1,21 @@
 """Functions of the residuals of X and of Y, free of Z."""
 
 from functools import lru_cache
-from itertools import combinations
+from itertools import accumulate, chain, combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from cmitest._data.categories import indicators
-from cmitest._data.columns import Column, normal_quantiles
+from cmitest._data.columns import Column, functions_of_rank
 from cmitest._regression.fit import Fit, Residuals
 from cmitest._regression.regressors import squashed
 from cmitest._runtime import tuning
 from cmitest._runtime.algebra import blank, multiply, normalize, orthonormalize, project
 from cmitest._runtime.jit import kernel
 
-SLOW, FAST, OWN = slice(3, 6), slice(6, 11), slice(2, 6)  # half periods of cosines
+SLOW, FAST, OWN, FITTED = slice(3, 6), slice(6, 11), slice(2, 6), slice(2, 7)  # half periods of cosines
 # They bound the time for a wide X, Y or Z.
 MAX_TRENDS, MAX_OTHERS = 64, 16  # features in a family
 MAX_MODIFIERS, MAX_PAIRED = 16, 4  # columns of Z that the link may vary with, and with whose products
@@ -38,45 +39,50 @@ class Features(NamedTuple):
 
 def make_features(fit: Fit) -> Features:
     """All are projected off the basis, so a sum of products is biased only by what it has missed of both."""
-    n, families = fit.basis.n, []
-    vectors: list[np.ndarray] = []
-    for side, role in enumerate((fit.x, fit.y)):
-        for name, family in _functions(role, n).items():
-            families.append(Family(side, name, len(vectors), len(vectors) + len(family)))
-            vectors += family
-    trends = [family for family in families if family.name == "trend"]
-    # [first, last] of what each family is made orthogonal to; then its own. Cosines of the column itself look
-    # for the same shapes as those of its residuals, so they are kept apart from the trend alone.
-    steps = [
-        (trends[f.side].first, trends[f.side].last if f.name == "own" else f.first, f.first, f.last) for f in families
-    ]
-
-    plain = len(vectors)
-    products: list[tuple[int, int]] = []
+    n, sides = fit.basis.n, [_functions(role, fit.basis.n, fit.cells is None) for role in (fit.x, fit.y)]
     columns = [modifiers_of(column) for column in fit.z[: min(MAX_MODIFIERS, n // 16)]]
-    paired = [[a[0] * b[0]] for a, b in combinations(columns[:MAX_PAIRED], 2)]
-    for place, modifiers in enumerate(columns + paired):
-        name, weights = "trend by column" if place < len(columns) else "trend by pair", len(vectors)
-        vectors += modifiers
-        for side, _, first, last, _ in trends:
-            last, start = min(last, first + MAX_MODIFIED), len(products)
-            products += [(weight, trend) for weight in range(weights, len(vectors)) for trend in range(first, last)]
-            families.append(Family(side, name, plain + start, plain + len(products), place))
-            steps.append((first, last, plain + start, plain + len(products)))
+    paired = [a[0] * b[0] for a, b in combinations(columns[:MAX_PAIRED], 2)]
+    sizes = tuple((side, name, len(family)) for side in (0, 1) for name, family in sides[side].items())
+    families, steps, factors = _plan(sizes, tuple(map(len, columns)), len(paired))
 
     # The modifiers wait at the end of the block, behind the products that are made of them.
-    block = blank(len(vectors) + len(products), n)
+    vectors, modifiers = [*chain(*sides[0].values(), *sides[1].values())], [*chain(*columns), *paired]
+    block = blank((end := (plain := len(vectors)) + len(factors)) + len(modifiers), n)
     block[:, n:] = 0
-    for index, vector in enumerate(vectors):
-        block[index + len(products) * (index >= plain), :n] = vector
+    for index, vector in chain(enumerate(vectors), enumerate(modifiers, end)):
+        block[index, :n] = vector
     fit.basis.residualize(block[:plain])
     if fit.hat.persistence and tuning.JUMP:  # or a few jumps in level would outweigh all the other changes
         largest = tuning.JUMP * np.abs(block[:plain]).sum(axis=1, keepdims=True) / n
         np.clip(block[:plain], -largest, largest, out=block[:plain])
         project(fit.hat.span, block[:plain], np.empty((plain, len(fit.hat.span))))
-    factors = np.array(products, np.int64).reshape(-1, 2) + np.array([len(products), 0])
-    _complete(block, plain, factors, np.array(steps), np.empty((MAX_TRENDS, MAX_TRENDS + 4 * MAX_OTHERS)))
-    return Features(block[: plain + len(products)], tuple(families))
+    _complete(block, plain, factors, steps, np.empty((MAX_TRENDS, MAX_TRENDS + 4 * MAX_OTHERS)))
+    return Features(block[:end], families)
+
+
+@lru_cache(maxsize=256)
+def _plan(
+    sizes: tuple[tuple[int, str, int], ...], widths: tuple[int, ...], pairs: int
+) -> tuple[tuple[Family, ...], np.ndarray, np.ndarray]:
+    """The families; in turn, the range that each is made orthogonal to, and its own; and the factors of products."""
+    bounds = pairwise(accumulate((size for _, _, size in sizes), initial=0))
+    families = [Family(side, name, *ends) for (side, name, _), ends in zip(sizes, bounds, strict=True)]
+    trends, plain, steps = [family for family in families if family.name == "trend"], families[-1].last, []
+    for side, name, first, last, _ in sorted(families, key=lambda family: family.name != "trend"):
+        trend, start = trends[side], min(family.first for family in families if family.side == side)
+        # Cosines of the column itself look for the same shapes as those of its residuals, so may overlap with them.
+        earlier = {"fitted": (trend.first, trend.last), "own": (start, trend.last)}.get(name, (trend.first, first))
+        steps.append((*earlier, first, last))
+    factors: list[tuple[int, int]] = []
+    for place, modifiers in enumerate(pairwise(accumulate((*widths, *[1] * pairs), initial=0))):
+        for side, _, first, last, _ in trends:
+            last, start = min(last, first + MAX_MODIFIED), plain + len(factors)
+            factors += product(range(*modifiers), range(first, last))
+            name = "trend by column" if place < len(widths) else "trend by pair"
+            families.append(Family(side, name, start, plain + len(factors), place))
+            steps.append((first, last, start, plain + len(factors)))
+    offsets = np.array([plain + len(factors), 0])
+    return tuple(families), np.array(steps), np.array(factors, np.int64).reshape(-1, 2) + offsets
 
 
 @kernel
@@ -99,10 +105,13 @@ def modifiers_of(column: Column) -> list[np.ndarray]:
     return [bounded, bounded * bounded] if len(column.counts) > 2 else [bounded]
 
 
-def _functions(role: list[Residuals], n: int) -> dict[str, list[np.ndarray]]:
-    """The families of one side, with features of length about 1."""
-    families: dict[str, list[np.ndarray]] = {name: [] for name in ("trend", "square", "slow", "fast", "own")}
-    table = _functions_of_rank(n, tuning.LARGEST)
+def _functions(role: list[Residuals], n: int, inexact: bool) -> dict[str, list[np.ndarray]]:
+    """The families of one side, with features of length about 1.
+
+    "fitted" is no part of a probe. It spans most of what Z does to "own", which an `inexact` basis was not chosen for.
+    """
+    families: dict[str, list[np.ndarray]] = {name: [] for name in ("fitted", "trend", "square", "slow", "fast", "own")}
+    table = functions_of_rank(n, tuning.LARGEST)
     for target in role:
         column = target.column
         shapes = 0 if column.nominal else len(column.counts) - 2  # beside the constant and the trend
@@ -116,6 +125,8 @@ def _functions(role: list[Residuals], n: int) -> dict[str, list[np.ndarray]]:
                 families[name] += functions[part]
         if shapes and (target.discrete or target.explained):  # else the residuals are the column itself
             families["own"] += list(table[OWN][:shapes].take(column.doubled_midranks >> 1, axis=1))
+        if shapes and target.explained and inexact:
+            families["fitted"] += list(table[FITTED].take((ndtr(target.centre) * (n - 1)).astype(int), axis=1))
     trends = list(zip(role, families["trend"], strict=True))[:MAX_OTHERS]
     families["square"] += [a * b * n**0.5 for (s, a), (t, b) in combinations(trends, 2) if s.column is not t.column]
     room = max(n // 8, 1)
@@ -124,15 +135,6 @@ def _functions(role: list[Residuals], n: int) -> dict[str, list[np.ndarray]]:
         for name, features in families.items()
         if features
     }
-
-
-@lru_cache(maxsize=2)
-def _functions_of_rank(n: int, largest: float) -> np.ndarray:
-    """`[function, rank]`: the normal score, its square, and then cosines by their number of half periods."""
-    scores, angles = normal_quantiles(n), np.pi * (np.arange(n) + 0.5) / n
-    functions = [scores, np.minimum(scores**2, largest**2), *(np.cos(order * angles) for order in range(2, FAST.stop))]
-    found: np.ndarray = np.array(functions) * n**-0.5
-    return found
 
 
 def _folded(features: list[np.ndarray], most: int) -> list[np.ndarray]:

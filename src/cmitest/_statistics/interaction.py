@@ -5,14 +5,15 @@ a spread changes. So a change counts if it shows both ways round, or in a way ro
 """
 
 import math
-from itertools import compress, pairwise
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from cmitest._data.columns import Column
 from cmitest._regression.fit import Fit
-from cmitest._runtime.algebra import block_of
+from cmitest._runtime.algebra import block_of, normalize, orthonormalize, project
+from cmitest._runtime.jit import kernel
 from cmitest._statistics.features import MAX_MODIFIERS, modifiers_of
 from cmitest._statistics.tails import deviances, log_chi_square_tail
 
@@ -22,7 +23,7 @@ BETTER_OF_TWO = 1.5  # about what it costs, as a factor of the p-value, to test 
 class Way(NamedTuple):
     """The regression of one side on the other, given Z."""
 
-    regressors: np.ndarray  # what Z leaves of the one, and then of curves in it; orthogonal
+    regressors: np.ndarray  # what Z leaves of the one, and then of curves in it; orthonormal
     errors: np.ndarray  # about the straight line
     binary: bool  # whether the outcome is, so that its spread follows from its mean
 
@@ -30,7 +31,7 @@ class Way(NamedTuple):
 def modifier_of_slope(fit: Fit, level: float) -> int | None:
     """A place in the fit's Z, if any column shows at this level. X and Y are each one number, or have two levels."""
     columns = [modifiers_of(column) for column in fit.z[:MAX_MODIFIERS]]
-    modifiers = block_of([each - each.mean() for column in columns for each in column], fit.basis.n)
+    modifiers = block_of([each - each.sum() / len(each) for column in columns for each in column], fit.basis.n)
     starts, x, y = np.cumsum([0, *map(len, columns)]), fit.x[0].column, fit.y[0].column
     ways = _regress(fit, x, y), _regress(fit, y, x)
     log_p = np.array(
@@ -51,8 +52,8 @@ def _regress(fit: Fit, regressor: Column, outcome: Column) -> Way:
     values, scores, *_ = regressor.scales
     functions = [values, scores * scores, scores][: len(regressor.counts) - 1]
     fit.basis.residualize(block := block_of([*functions, outcome.scales.values], fit.basis.n))
-    _take_out(block[0], block[-1:])
-    _orthogonalize(block[:-1])
+    _orthonormalize(block[:0], block[:-1], np.array([0, len(functions)]), np.empty((3, 3)))
+    project(block[:1], block[-1:], np.empty((1, 1)))
     return Way(block[:-1], block[-1], len(outcome.counts) == 2)
 
 
@@ -71,13 +72,11 @@ def _spreads_favour(fit: Fit, way: Way, other: Way, modifiers: np.ndarray, level
 def _log_p(
     fit: Fit, errors: np.ndarray, terms: np.ndarray, known: np.ndarray, starts: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each run of terms, the score test of adding it, or its first term alone, to orthogonal `known` ones."""
+    """For each run of terms, the score test of adding it, or its first term alone, to orthonormal `known` ones."""
     n, starts = fit.basis.n, np.array([0, len(terms)]) if starts is None else starts
-    block = block_of([errors[:n], *terms[:, :n]], n)
-    for vector in known:
-        _take_out(vector, block)
-    for first, last in pairwise(starts + 1):
-        _orthogonalize(block[first:last])
+    block, weights = np.concatenate((block_of([errors[:n]], n), terms)), np.empty((len(terms), len(terms) + len(known)))
+    project(known, block[:1], weights)
+    _orthonormalize(known, block[1:], starts, weights)
     sums = fit.rows.sums(block, np.array([(0, index) for index in range(1, len(block))]), fit.hat)
     squares = deviances(sums.deviates, sums.cumulants)
     alone = log_chi_square_tail(squares[starts[:-1]], np.ones(len(starts) - 1))
@@ -86,11 +85,9 @@ def _log_p(
     return found
 
 
-def _orthogonalize(block: np.ndarray) -> None:
-    for index in range(len(block) - 1):
-        _take_out(block[index], block[index + 1 :])
-
-
-def _take_out(vector: np.ndarray, block: np.ndarray) -> None:
-    """A vector that is only rounding error takes nothing."""
-    block -= np.einsum("fn,n->f", block, vector)[:, None] * (vector / (np.einsum("n,n", vector, vector) + 1e-18))
+@kernel
+def _orthonormalize(known: np.ndarray, block: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> None:
+    """Each run of the block, on its own."""
+    normalize(block)
+    for run in range(len(starts) - 1):
+        orthonormalize(known, block[starts[run] : starts[run + 1]], weights)

@@ -12,22 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, stdtr
 
-from cmitest._data.columns import order_within, ranks_from
+from cmitest._data.columns import ranks_from, ranks_within
 from cmitest._regression.fit import Fit
 from cmitest._runtime import tuning
 from cmitest._runtime.arrays import aligned, padded
 from cmitest._runtime.jit import as_index, kernel
 from cmitest._runtime.random import below, word_at
 from cmitest._runtime.vector import LANES, convert, load, splat, store, tally, where
-from cmitest._statistics.cells import Cells, divide
+from cmitest._statistics.cells import MAX_COORDINATES, Cells, divide, weighted_z
 from cmitest._statistics.probes import ANY, SMALLEST, Probes
 
 WIDEST = 32  # ranks of Y on either side of a row, which keeps the time linear
 TAIL_FREEDOM = 15  # of a t distribution that covers the estimate's skew; set on the tail in benchmarks/
 ENOUGH = 2  # shuffles that pass the data's estimate, after which it is too ordinary to move the combined p-value
-MOST_LEVERAGE = 0.3  # beyond it a row's two residuals are small together, so it is left out
 FEWEST_ROWS = 16  # with fewer, nothing could be found
-MAX_COORDINATES = 6  # of each kind; it bounds the time
 UNUSED = 1 << 20  # the numbers of the scattered orders that the fit has left
 RING = 1 << 16  # the ranks of X are spread over all int16 values, whose differences wrap round
 DRAWS = 1 << 15  # in the pool from which shuffles take 64 at a time
@@ -41,47 +39,43 @@ class Shuffles(NamedTuple):
     stop_after: int | None
 
 
-def neighbour_probes(fit: Fit, rows: np.ndarray, shuffles: Shuffles) -> Probes:
-    """On some rows that are independent of each other."""
-    used = np.zeros(fit.basis.n, bool)
-    used[rows] = fit.hat.leverage[rows] < MOST_LEVERAGE
-    order = fit.scatter.order(0)
-    if (n := len(order := order[used[order]])) < FEWEST_ROWS:
+def neighbour_probes(fit: Fit, whole: Cells, shuffles: Shuffles, discount: float) -> Probes:
+    """On one cell of rows that are independent of each other. Each deviate is divided by the `discount`."""
+    if (n := len(whole.order)) < FEWEST_ROWS:
         return Probes.of(ANY, 0.0, [])
-    whole, points = Cells(order, np.array([0, n])), _what_matters(fit)
+    points = _what_matters(fit)
     cells = divide(whole, points, int(tuning.CELL * n**0.5))
     near = divide(cells, points, 2 * shuffles.neighbours)
     x, y = _ascending(fit, 0, whole), _ascending(fit, 1, whole)
     fine, coarse = tuning.NEIGHBOURS
     # Once the box is at its widest in Y, k falls to keep it square.
     views = (whole, min(max(4 * WIDEST**2 / n, 0.5), fine)), (cells if fit.z else whole, coarse)
-    log_p = [_log_p(x, y, fit.basis.n, *view, near, shuffles) for view in views]
+    deviates = [_deviate(x, y, fit.basis.n, *view, near, shuffles) / discount for view in views]
+    log_p = [math.log(max(stdtr(TAIL_FREEDOM, -t), SMALLEST)) for t in deviates]
     return Probes.of(ANY, tuning.NEIGHBOURS_WEIGHT, log_p)
 
 
 def _what_matters(fit: Fit) -> np.ndarray:
-    """`[coordinate, row]`: the fitted values and spreads, and with less weight the most relevant columns of Z."""
+    """`[coordinate, row]`: the fitted values, spreads and shapes, and with less weight the columns of Z."""
     targets = fit.x[: MAX_COORDINATES // 2] + fit.y[: MAX_COORDINATES // 2]
     points = [target.location for target in targets if target.explained]
     points += [2 * np.log(target.spread) for target in targets if target.spread is not None]
-    for column, relevance in zip(fit.z[:MAX_COORDINATES], fit.relevance.tolist(), strict=False):
-        points.append(column.scales.normal_scores * (((relevance + 5) / (fit.relevance[0] + 5)) ** 0.25 / 2))
-    return np.array(points).reshape(len(points), fit.basis.n)
+    return np.array([*points, *(tuning.SHAPE * fit.shapes[:MAX_COORDINATES]), *weighted_z(fit)]).reshape(
+        -1, fit.basis.n
+    )
 
 
 def _ascending(fit: Fit, side: int, whole: Cells) -> np.ndarray:
     """The rows in order of a side. Several columns are strung along the leaves of a k-d tree."""
     columns = {target.column: target.ranks for target in (fit.x, fit.y)[side]}
     ranks = [
-        ranks_from(order_within(column.levels, ranks_from(fit.scatter.order(UNUSED + 2 * place + side))))
-        if own is None
-        else own
+        ranks_within(column.levels, fit.scatter.places(UNUSED + 2 * place + side)) if own is None else own
         for place, (column, own) in enumerate(columns.items())
     ]
     return ranks_from(ranks[0]).astype(np.int64) if len(ranks) == 1 else divide(whole, np.array(ranks, float), 1).order
 
 
-def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: Cells, shuffles: Shuffles) -> float:
+def _deviate(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: Cells, shuffles: Shuffles) -> float:
     """Compare the estimate within `cells` with those after X is shuffled within `near`, which refines them."""
     sizes = np.diff(cells.bounds).tolist()
     boxes = [_box(size, k) for size in sizes]
@@ -99,8 +93,7 @@ def _log_p(x: np.ndarray, y: np.ndarray, n: int, cells: Cells, k: float, near: C
     spread = math.sqrt(np.dot(null := null - centre, null) / (len(null) - 1)) + 1e-6
     # What local shuffles keep beyond free ones has come through Z, and they have lost more of it.
     kept = centre - sum(size * box[2] for size, box in zip(sizes, boxes, strict=True)) - 2 * spread / len(null) ** 0.5
-    t = (found[0] - centre - tuning.NEIGHBOUR_BIAS * max(kept, 0)) / spread
-    return math.log(max(stdtr(TAIL_FREEDOM, -t), SMALLEST))
+    return float(found[0] - centre - tuning.NEIGHBOUR_BIAS * max(kept, 0)) / spread
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc, gammaln
+from scipy.special import chdtrc, erfc, gammaln
 
 from cmitest._runtime.jit import kernel
 
@@ -31,7 +31,8 @@ def _deviances(deviates: np.ndarray, cumulants: np.ndarray, out: np.ndarray) -> 
 
 
 def log_chi_square_tail(values: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    if (tails := chdtrc(freedom, values)).all():
+    tails = erfc(np.sqrt(values / 2), out=np.empty(values.shape))  # most have one degree, and this is far quicker
+    if chdtrc(freedom, values, out=tails, where=freedom != 1).all():
         return np.log(tails)
     half = np.maximum(values, 1) / 2  # where the tail underflows, it is the first term of its series
     return np.where(tails > 0, np.log(tails + 5e-324), (freedom / 2 - 1) * np.log(half) - half - gammaln(freedom / 2))
