@@ -325,7 +325,7 @@ FIT = [
     ),
     for_power(
         "the target itself where Z shows no effect",
-        replaced(residuals, "_f_deviate", lambda *_: np.inf),
+        replaced(residuals, "_f_deviate", lambda noise, *_: noise + np.inf),
         "a wave, beside 15 idle columns",
         link(lambda x, z: np.sin(7 * x), 15),
         200,
