@@ -90,13 +90,11 @@ def test_a_binary_cause():
     assert rate(model, 50, 0.5) > 0.9
 
 
-@pytest.mark.parametrize("noise", [0, 0.01, 0.3])
-def test_a_curve_over_an_even_grid(noise, rng):
-    """It could be two trends in time, so it may need the warning."""
-    x = np.linspace(-1, 1, 400)
-    y = x**2 + noise * rng.normal(size=400)
-    found = finding(x, y, None, rng)
-    assert (found.doubt.independent if found.doubt else found.pvalue) < 1e-6
+@pytest.mark.parametrize("x", [np.linspace(-3, 3, 300), np.linspace(0, 2, 300).round(3), np.geomspace(0.1, 3, 300)])
+@pytest.mark.parametrize("curve", [np.positive, np.square, lambda x: np.sin(3 * x)])
+@pytest.mark.parametrize("noise", [0, 0.05, 0.5])
+def test_a_curve_over_a_grid(x, curve, noise, rng):
+    assert finding(x, curve(x) + noise * rng.normal(size=300), None, rng).pvalue < 1e-6
 
 
 def test_rows_sorted_by_a_strong_hidden_cause():

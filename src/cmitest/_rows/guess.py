@@ -24,13 +24,14 @@ class Autocorrelation(NamedTuple):
     """Of what the link leaves of X and of Y. Only their product changes the variance of a sum (Bartlett's formula)."""
 
     shared: float  # the weighted sum of that product over the lags, in standard errors
+    of_values: float  # the same, but not of their sizes
     late: float  # its mean over the later lags, with the link left in
 
 
 def autocorrelation(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
     """`x` and `y` are `[target, row]` residuals. Both their values and their sizes are looked at."""
     found = _shared(x[:MAX_TARGETS], y[:MAX_TARGETS])
-    return found if found.shared < 1 else found._replace(shared=_shared(_without(x, y), _without(y, x)).shared)
+    return found if found.shared < 1 else _shared(_without(x, y), _without(y, x))._replace(late=found.late)
 
 
 def _without(role: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -59,8 +60,7 @@ def _take_out_link(design: np.ndarray, block: np.ndarray, n: int, weights: np.nd
 def _shared(x: np.ndarray, y: np.ndarray) -> Autocorrelation:
     n = x.shape[1]
     lags, block = min(LAGS, max(n // 4, 1)), np.concatenate((x, y))
-    shared, late = _shared_autocorrelation(block, len(x), np.empty((len(block), lags)))
-    return Autocorrelation(shared, late)
+    return Autocorrelation(*_shared_autocorrelation(block, len(x), np.empty((len(block), lags))))
 
 
 def guess_rows(found: Autocorrelation, columns: tuple[Column, ...]) -> Guess:
@@ -68,14 +68,14 @@ def guess_rows(found: Autocorrelation, columns: tuple[Column, ...]) -> Guess:
     if found.shared < tuning.SERIAL:
         return Guess(series=False, clear=True)
     if any(_is_arranged(column) for column in columns):
-        designed = any(not _breaks_of_cycle(column.levels) for column in columns)
-        return Guess(series=False, clear=designed or all(4 * _breaks(c) ** 2 <= len(c.levels) for c in columns))
+        clear = found.of_values < tuning.SERIAL or any(not _breaks_of_cycle(column.levels) for column in columns)
+        return Guess(series=False, clear=clear or all(4 * _breaks(c) ** 2 <= len(c.levels) for c in columns))
     # Autocorrelation that has not faded by the later lags is drift, or a table sorted by a cause that is not in it.
     return Guess(series=True, clear=found.late < FADED)
 
 
 def _is_arranged(column: Column) -> bool:
-    """Whether it is a category, or comes in runs or in an exact cycle, or is a sort key.
+    """Whether it is a category, or comes in runs or in an exact cycle, or is a sort key or a grid.
 
     A series that only rises has much the same step from row to row. The gaps of a sorted sample are exponential,
     so two in a row differ by half of their sum on average.
@@ -83,11 +83,16 @@ def _is_arranged(column: Column) -> bool:
     levels = column.levels
     if column.nominal or np.mean(levels[1:] == levels[:-1]) >= tuning.REPEATS or not _breaks_of_cycle(levels):
         return True
+    if _breaks(column) > len(levels) ** 0.5:
+        return False
     gaps = np.abs(np.diff(column.scales.values))
-    return (
-        _breaks(column) <= len(levels) ** 0.5
-        and np.mean(np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1] + 1e-300)) > UNEVEN
-    )
+    return np.mean(np.abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1] + 1e-300)) > UNEVEN or _is_grid(column)
+
+
+def _is_grid(column: Column) -> bool:
+    """Whether its values, or their logs, are evenly spaced to within one step, as rounding would leave them."""
+    scales = [np.sort(column.scales.values), *([np.log(column.ascending)] if column.ascending[0] > 0 else [])]
+    return any(np.ptp(each - np.linspace(each[0], each[-1], len(each))) < np.ptp(each) / len(each) for each in scales)
 
 
 def _breaks(column: Column) -> int:
@@ -105,10 +110,11 @@ def _breaks_of_cycle(levels: np.ndarray) -> int:
 
 
 @kernel
-def _shared_autocorrelation(block: np.ndarray, split: int, found: np.ndarray) -> tuple[float, float]:
+def _shared_autocorrelation(block: np.ndarray, split: int, found: np.ndarray) -> tuple[float, float, float]:
     """The largest over the pairs of targets, of which X has the first `split`. The block is used up."""
-    (_, n), lags, shared, late = block.shape, found.shape[1], 0.0, 0.0
+    (_, n), lags, shared, of_values, late = block.shape, found.shape[1], 0.0, 0.0, 0.0
     for sizes in range(2):
+        of_values = shared
         for index in range(len(block)):
             vector, mean = block[index], 0.0
             largest = 2 * np.sqrt(dot(vector, vector) / n)  # so that no outlier decides
@@ -130,4 +136,4 @@ def _shared_autocorrelation(block: np.ndarray, split: int, found: np.ndarray) ->
                     variance += (1 / n + 4 * chance + of_x * of_x + of_y * of_y) / (n * (lag + 1))
                     later += of_x * of_y if 2 * lag >= lags and not sizes else 0.0
                 shared, late = max(shared, total / np.sqrt(variance)), max(late, 2 * later / lags)
-    return shared, late
+    return shared, of_values, late
