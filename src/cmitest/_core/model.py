@@ -13,7 +13,7 @@ from cmitest._data.sample import Sample, make_sample
 from cmitest._data.table import Question
 from cmitest._regression.fit import Fit, fit_on_z
 from cmitest._rows.groups import FEWEST_GROUPS, Groups
-from cmitest._rows.guess import Guess, autocorrelation, guess_rows
+from cmitest._rows.guess import autocorrelation, guess_rows
 from cmitest._rows.independent import Independent, Rows
 from cmitest._rows.series import Series
 from cmitest._runtime.errors import InputError
@@ -55,11 +55,12 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
     name = (declared or Independent).name
     if not sample.x or not sample.y:
         return Untestable(f"{'Y' if sample.x else 'X'} is constant", name)
-    perhaps_serial = declared is None or isinstance(declared, Series)
-    model = Model(fit_on_z(sample, declared if declared and not perhaps_serial else Independent()), name)
-    if perhaps_serial and not untestable(model.fit):
-        guess = Guess(True, True) if declared else guess_rows(autocorrelation(*model.fit.values), sample.x + sample.y)
-        plain, serial = model.fit, partial(_as_series, sample, model.fit)
+    model = Model(plain := fit_on_z(sample, declared or Independent()), name)
+    if declared is None and not untestable(plain):
+        guess, serial = (
+            guess_rows(autocorrelation(*plain.values), sample.x + sample.y),
+            partial(_as_series, sample, plain),
+        )
         if guess.series:
             model = Model(serial(), Series.name, None if guess.clear else lambda: plain)
         elif not guess.clear:
