@@ -325,7 +325,7 @@ FIT = [
     ),
     for_power(
         "the target itself where Z shows no effect",
-        replaced(residuals, "_f_deviate", lambda noise, *_: noise + np.inf),
+        replaced(residuals, "_shows_an_effect", lambda _, noise: noise > 0),
         "a wave, beside 15 idle columns",
         link(lambda x, z: np.sin(7 * x), 15),
         200,

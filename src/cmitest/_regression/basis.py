@@ -38,6 +38,11 @@ class Basis(NamedTuple):
         """The residual degrees of freedom."""
         return self.n - self.absorbed - self.size
 
+    def noise(self, residuals: np.ndarray) -> np.ndarray:
+        """The standard deviation of each of `[vector, row]` residuals from it."""
+        found: np.ndarray = np.sqrt(np.einsum("tn,tn->t", residuals, residuals) / max(self.freedom, 1) + 1e-300)
+        return found
+
     def hat(self) -> Hat:
         span = self.span
         leverage = np.einsum("kn,kn->n", span, span)[: self.n]

@@ -71,9 +71,7 @@ class Location:
         if self.basis.size == self.linear:
             return np.empty((count, 0))
         weights = self.basis.residualize(block := self.values[:count].copy())[:, self.linear :]
-        found: np.ndarray = (
-            weights / np.sqrt(np.einsum("tn,tn->t", block, block) / max(self.basis.freedom, 1) + 1e-300)[:, None]
-        )
+        found: np.ndarray = weights / self.basis.noise(block)[:, None]
         return found
 
     def fitted_scores(self, index: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cmitest._data.columns import Column, functions_of_rank, ranks_of
 from cmitest._data.scatter import Scatter
+from cmitest._regression.basis import Basis
 from cmitest._regression.location import Location
 from cmitest._regression.selection import Selection
 from cmitest._regression.spread import fit_spreads
@@ -36,13 +37,9 @@ def studentize(
 ) -> tuple[list[Residuals | None], np.ndarray]:
     """Those of each target, or None for a function of Z; and the fitted shapes. The basis grows for them."""
     basis, selection, targets = location.basis, location.selection, location.problem.targets
-    n, freedom, limit = (
-        basis.n,
-        max(basis.freedom, 1),
-        min(basis.size + min(int(basis.n**0.5), tuning.RADIAL), location.limit),
-    )
+    n, limit = basis.n, min(basis.size + min(int(basis.n**0.5), tuning.RADIAL), location.limit)
     values, errors = location.values[: len(targets), :n], location.errors()
-    noise = np.sqrt(np.einsum("tn,tn->t", errors, errors) / freedom + 1e-300).tolist()
+    shows = _shows_an_effect(basis, noise := basis.noise(errors)).tolist()
     left = (np.abs(errors).sum(axis=1) / np.abs(values).sum(axis=1)).tolist()
     kept = [i for i, target in enumerate(targets) if not target.is_function(left[i], z)]
     smooth = [i for i in kept if not targets[i].is_discrete(noise[i])]
@@ -56,7 +53,7 @@ def studentize(
     ranked = []
     for i in kept:
         column, spread, ranks = targets[i].column, spreads.get(i), None
-        explained = spread is not None or _f_deviate(noise[i], n, freedom) > tuning.CLEAR
+        explained = spread is not None or shows[i]
         own = values[i] if not explained else standard[i] if spread is None else standard[i] / spread
         if i in smooth:
             ranked.append(ranks := ranks_of(own, column, scatter.places(1 + i) if column.tied else None))
@@ -65,9 +62,11 @@ def studentize(
     return found, _fit_shapes(selection, np.array(ranked), limit) if selection and ranked else np.empty((0, n))
 
 
-def _f_deviate[T: (float, np.ndarray)](noise: T, n: int, freedom: int) -> T:
-    """The F statistic of the whole fit of a target with variance 1, in standard deviations."""
-    return (n / noise**2 - (n - 1)) / (2 * max(n - 1 - freedom, 1)) ** 0.5
+def _shows_an_effect(basis: Basis, noise: np.ndarray) -> np.ndarray:
+    """Whether the F statistic of the whole fit is clear, for each of some targets that had variance 1."""
+    terms = max(basis.n - 1 - basis.freedom, 1)
+    found: np.ndarray = basis.n / noise**2 - (basis.n - 1) > tuning.CLEAR * (2 * terms) ** 0.5
+    return found
 
 
 def _fit_shapes(selection: Selection, ranks: np.ndarray, limit: int) -> np.ndarray:
@@ -78,9 +77,8 @@ def _fit_shapes(selection: Selection, ranks: np.ndarray, limit: int) -> np.ndarr
     selection.aim(block, len(block))
     while selection.round(limit):
         pass
-    errors, freedom = basis.whitening.undone(block, n)[:, :n], max(basis.freedom, 1)
-    shows = _f_deviate(np.sqrt(np.einsum("tn,tn->t", errors, errors) / freedom + 1e-300), n, freedom) > tuning.CLEAR
-    fitted: np.ndarray = (shapes - errors)[shows]
+    errors = basis.whitening.undone(block, n)[:, :n]
+    fitted: np.ndarray = (shapes - errors)[_shows_an_effect(basis, basis.noise(errors))]
     return fitted
 
 

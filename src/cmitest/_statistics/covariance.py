@@ -27,7 +27,8 @@ class Layout(NamedTuple):
     weights: np.ndarray
     kinds: np.ndarray
     columns: np.ndarray  # the place in the fit's Z of the column that weighs each probe, or -1
-    unweighted: int  # how many products, which come first, are not weighted by Z
+    trends: int  # how many products the first probe has
+    unweighted: int  # and how many, which come first, are not weighted by Z
 
 
 class Covariances(NamedTuple):
@@ -44,8 +45,8 @@ def covariance_probes(fit: Fit, features: Features, apart: Cells) -> Covariances
         sums = fit.rows.sums(features.block, layout.pairs, fit.hat)
     else:
         sums = permutation_sums(features.block, layout.pairs, fit.cells)
-    plain, trends = layout.pairs[: layout.unweighted], [*layout.starts[:2], len(layout.pairs)][1]
-    deviates, discount = allow_for_bias(fit, features.block, plain, trends, sums, apart)
+    plain = layout.pairs[: layout.unweighted]
+    deviates, discount = allow_for_bias(fit, features.block, plain, layout.trends, sums, apart)
     live = sums.cumulants[0] > DEPENDENT  # else the two features never vary together, and the sum is rounding error
     freedom = np.add.reduceat(live, layout.starts, dtype=float)
     squares = np.add.reduceat(deviances(deviates * live, sums.cumulants), layout.starts)
@@ -85,4 +86,4 @@ def _layout(families: tuple[Family, ...], weights: tuple[tuple[tuple[str, str], 
                     pairs += part
                 unweighted = unweighted if kind == VARIES else len(pairs)
     starts, shares, kinds, columns = map(np.array, zip(*probes, strict=True))
-    return Layout(np.array(pairs), starts, shares, kinds, columns, unweighted)
+    return Layout(np.array(pairs), starts, shares, kinds, columns, [*starts, len(pairs)][1], unweighted)
