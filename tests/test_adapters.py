@@ -75,9 +75,9 @@ adapters = pytest.mark.parametrize("host", list(HOSTS.values())[:-1], ids=list(H
 
 @pytest.fixture
 def sorted_table(rng):
-    """Its first column is a key that it is sorted by, or a series of few steps. The others follow that."""
-    stage = np.arange(180) // 60
-    return pd.DataFrame({"a": stage} | {name: 4 * stage + rng.normal(size=180) for name in "bcde"})
+    """Its first column is a key that it is sorted by, or a series of few steps. The others follow a finer one."""
+    stage = np.arange(180) // 20
+    return pd.DataFrame({"a": stage // 3} | {name: 4 * stage + rng.normal(size=180) for name in "bcde"})
 
 
 @pytest.fixture

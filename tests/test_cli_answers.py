@@ -295,8 +295,8 @@ def test_time_is_named_and_checked(run, frame):
 
 @pytest.mark.parametrize("question", ["-x a -y b", "--pairs", "--blanket a"])
 def test_doubt_about_row_order_is_one_sentence(question, rng, tmp_path, capsys):
-    stage = np.arange(180) // 60  # the table is sorted by it, or it is a series of few steps
-    table = pd.DataFrame(4 * stage[:, None] + rng.normal(size=(180, 3)), columns=[*"bcd"]).assign(a=stage)
+    stage = np.arange(180) // 20  # the table is sorted by it, or it is a series of few steps
+    table = pd.DataFrame(4 * stage[:, None] + rng.normal(size=(180, 3)), columns=[*"bcd"]).assign(a=stage // 3)
     table.to_csv(tmp_path / "t.csv", index=False)
     command = [str(tmp_path / "t.csv"), *question.split(), "--json", "--seed", "0"]
     with warnings.catch_warnings():

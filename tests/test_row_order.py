@@ -157,3 +157,8 @@ def test_a_pvalue_hardly_moves_with_the_seed_or_the_order_of_independent_rows(na
 def test_the_seed_moves_only_the_evidence_of_any_form(df):
     first, second = (cmi_test(df.x, df.y, df.z, random_seed=seed).evidence for seed in range(2))
     assert first | {"any form": 0} == pytest.approx(second | {"any form": 0})
+
+
+def test_a_sort_key_that_leaves_only_noise_needs_no_warning(rng):
+    stage = np.arange(180) // 60
+    assert cmi_test(stage, 4 * stage + rng.normal(size=180)).pvalue < 1e-6
