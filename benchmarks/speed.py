@@ -78,6 +78,20 @@ def paths():
     show(["rows", "plain, ms", *kinds], map(row, (300, 1000, 4000, 20_000)))
 
 
+def discrete():
+    """X and Y cut into levels, as a multiple of the time that they take as numbers."""
+
+    def row(n, dz, levels):
+        plain = both(n, dz)
+        cut = [
+            (df.assign(**{c: pd.qcut(df[c], levels).astype(str) for c in ("x0", "y0")}), *rest) for df, *rest in plain
+        ]
+        numbers, categories = race(ours(*plain), ours(*cut), budget=2)
+        return n, dz, levels, 500 * numbers, categories / numbers
+
+    show(["rows", "Z", "levels", "numbers, ms", "categories"], [row(50_000, 5, 2), row(20_000, 3, 30)])
+
+
 def batches():
     """Many tests in one call, on one thread and on two."""
     rng = np.random.default_rng(0)
@@ -87,6 +101,7 @@ def batches():
         values = rng.normal(size=(n, width))
         values[:, 1::2] += values[:, ::2] / 2
         df = pd.DataFrame(values)
+        run(df.iloc[:, :21], progress=False)  # compiles
         one, two = race(*(partial(run, df, n_jobs=jobs, progress=False) for jobs in (1, 2)))
         return name, n, one, two, one / two
 
@@ -101,7 +116,8 @@ def batches():
     def dag(df, **options):
         return cmitest.check_dag(df, [(column - 1, column) for column in df.columns[1:]], **options)
 
-    jobs = ("2000 pairs", 64, pairs), ("a blanket among 100", 100, blanket), ("a graph of 30 nodes", 30, dag)
+    jobs = [("2000 pairs", 64, pairs), ("a blanket among 100", 100, blanket), ("a graph of 30 nodes", 30, dag)]
+    jobs.append(("learning a graph of 100", 100, cmitest.learn_graph))
     shapes = [(name, n, width, run) for name, width, run in jobs for n in (1000, 3000)]
     show(["call", "rows", "1 thread, s", "2 threads, s", "gain"], (row(*shape) for shape in shapes))
 
@@ -225,7 +241,7 @@ def interrupt():
     print(f"\nCtrl-C took at most {max(waits):.2f} s.")
 
 
-SECTIONS = [grid, paths, batches, estimate, rcit, random_shapes, start_up, avx2, large, interrupt]
+SECTIONS = [grid, paths, discrete, batches, estimate, rcit, random_shapes, start_up, avx2, large, interrupt]
 
 if __name__ == "__main__":
     for section in SECTIONS:
