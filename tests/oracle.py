@@ -294,7 +294,7 @@ def covariance_probes(fit, chain):
     bounds = np.array([bias_bound(a.t, b.t, fit.basis.freedom, rho) for a, b in product(fit.x, fit.y)])
 
     def nearby(f, g):
-        shows = fit.z and fit.cells is None and f.any() and g.any()
+        shows = fit.z and fit.cells is None and fit.rows.name == "guided" and f.any() and g.any()
         return nearby_bias(f, g, chain) / np.sqrt(sum_of(f, g, fit, leverage).variance) if shows else 0.0
 
     along = [max(nearby(f, g) * np.sign(sum_of(f, g, fit, leverage).value), 0) for f, g in trends]

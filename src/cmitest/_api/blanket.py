@@ -104,7 +104,7 @@ def find_blanket(
 
 @dataclass
 class _Search:
-    """Forward selection with early dropping (Borboudakis and Tsamardinos 2019), pruned after every step."""
+    """Forward selection with early dropping (Borboudakis and Tsamardinos 2019), pruned as it goes."""
 
     target: Field
     candidates: dict[Hashable, Field]
@@ -124,6 +124,8 @@ class _Search:
             chosen = self._round(chosen)
             if set(chosen) in seen:
                 chosen = self._add_pair(chosen)
+        while (kept := self._prune(chosen)) != chosen:
+            chosen = kept
         return self._test(chosen, chosen)
 
     def omissions(self, chosen: list[Hashable], describe: Callable[[InputError], str]) -> list[str]:
@@ -166,11 +168,10 @@ class _Search:
         return chosen
 
     def _prune(self, chosen: list[Hashable]) -> list[Hashable]:
-        """Drop the columns that are redundant beside the others, the weakest first."""
-        while failed := [label for label, row in self._test(chosen, chosen).items() if row.pvalue > self.level]:
-            for weakest in reversed(failed):
-                if not self._passes(weakest, chosen):
-                    chosen = [label for label in chosen if label != weakest]
+        """Drop the columns that are redundant beside the others, the weakest first, in one pass."""
+        for label, row in reversed(self._test(chosen, chosen).items()):
+            if row.pvalue > self.level and not self._passes(label, chosen):
+                chosen = [other for other in chosen if other != label]
         return chosen
 
     def _passes(self, label: Hashable, chosen: list[Hashable]) -> bool:

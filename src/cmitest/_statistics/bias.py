@@ -17,10 +17,10 @@ def allow_for_bias(
     """The deviates of the sums, and the factor by which those other than the trends' have been divided.
 
     A bias moves its own sum towards 0, and what is unsure of it counts as noise. On any other sum all of it does.
-    `pairs` are the first few products, of which so many are of `trends`. The rows `apart` are independent.
+    `pairs` are the first few products, of which so many are of `trends`. `apart` are the rows of low leverage.
     """
     known, nearby, missed, lone = np.zeros(len(sums.values)), 0.0, 0.0, len(fit.x) == len(fit.y) == 1
-    if fit.z and fit.cells is None and len(apart.order) > 2:
+    if fit.z and fit.cells is None and fit.rows.exchangeable and len(apart.order) > 2:
         chain = divide(apart, weighted_z(fit), 1).order
         known[: len(pairs)] = nearby_bias(block, pairs, chain, fit.basis.n) / np.sqrt(sums.variances[: len(pairs)])
         nearby = _size(np.maximum(known[:trends] * np.sign(sums.values[:trends]), 0))
