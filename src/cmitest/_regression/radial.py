@@ -8,7 +8,7 @@ from cmitest._regression.basis import PANEL, offer
 from cmitest._regression.evidence import best_prefix
 from cmitest._regression.selection import Selection
 from cmitest._runtime import tuning
-from cmitest._runtime.algebra import blank, block_of, copy
+from cmitest._runtime.algebra import blank, block_of, copy, inner, mix
 from cmitest._runtime.jit import kernel
 
 PILOT_ROWS = 2048  # on which the metric is learned; it bounds the time
@@ -49,7 +49,7 @@ class Radial:
             if not least and not _shown(selection, _centres(points, n, room), min(tuning.RADIAL, room), 0)[0]:
                 return False
             if len(points) > 1:
-                points = np.einsum("ab,bn->an", _learn_metric(points[:, :n], self._targets[:, :n]), points)
+                points = mix(_learn_metric(points[:, :n], self._targets[:, :n]), points)
             self._centres = _centres(points, n, len(basis.terms))
         shown, written = _shown(selection, self._centres, room, least)
         selection.accept(basis.terms[size:][: min(max(int(tuning.MARGIN * shown), least), written)])
@@ -85,16 +85,15 @@ def _learn_metric(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     kept = digits.argsort()[:PILOT_ROWS]
     metric, n = np.eye(len(points)), len(points[0, kept])
     plain, count = block_of([np.ones(n), *points[:, kept]], n), min(int(tuning.MARGIN * tuning.RADIAL), n // 4)
+    aims = block_of(targets[: tuning.TRIPLES, kept], n)
     for _ in range(2):
-        _write(centres := _centres(metric @ plain[1:], n, count), 0, heights := blank(count, n))
-        design = np.concatenate((heights, plain))[:, :n]
-        gram = design @ design.T
-        weights = np.linalg.solve(gram + 1e-5 * np.diag(gram.diagonal() + 1e-9), design @ targets[:, kept].T)
-        rates, places, outer = heights[:, :n] * np.sqrt(heights[:, :n]), centres.points[:, :n], np.zeros_like(metric)
-        for weight in weights[:count].T[: tuning.TRIPLES] * centres.sharpness:
-            slopes = places * (weight @ rates) - (places[:, centres.rows] * weight) @ rates
-            slopes -= slopes.mean(axis=1, keepdims=True)
-            outer += slopes @ slopes.T
+        _write(centres := _centres(mix(metric, plain[1:]), n, count), 0, heights := blank(count, n))
+        gram = inner(design := np.concatenate((heights, plain)), design)
+        weights = np.linalg.solve(gram + 1e-5 * np.diag(gram.diagonal() + 1e-9), inner(design, aims))
+        rates, places, outer = heights * np.sqrt(heights), centres.points, np.zeros_like(metric)
+        for weight in weights[:count].T * centres.sharpness:
+            slopes = (places * mix(weight[None], rates) - mix(places[:, centres.rows] * weight, rates))[:, :n]
+            outer += inner(slopes := slopes - slopes.mean(axis=1, keepdims=True), slopes)
         sizes, vectors = np.linalg.eigh(metric @ outer @ metric)
         metric = vectors * np.sqrt(np.abs(sizes) / (sizes[-1] + 1e-30) + FLATTEST**2) @ vectors.T
     return metric

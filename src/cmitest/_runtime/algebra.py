@@ -23,6 +23,25 @@ def block_of(vectors: np.ndarray | list[np.ndarray], n: int) -> np.ndarray:
     return block
 
 
+def mix(weights: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """weights @ block"""
+    found: np.ndarray = np.einsum("ab,bn->an", weights, block)
+    return found
+
+
+def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right.T"""
+    _inner(left, right, found := np.empty((len(left), len(right))))
+    return found
+
+
+@kernel
+def _inner(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    for a in range(len(left)):
+        for b in range(len(right)):
+            out[a, b] = dot(left[a], right[b])
+
+
 @summing
 def dot(left: np.ndarray, right: np.ndarray) -> float:
     total = 0.0
