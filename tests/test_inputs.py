@@ -1,6 +1,7 @@
 """Awkward tables and arguments."""
 
 import datetime
+import inspect
 import pickle
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cmitest
 from cmitest import CMITest, InputError, cmi, cmi_test, transfer_entropy
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -305,3 +307,19 @@ def test_an_error_carries_its_option(df, option):
         CMITest(**{option: "bad"}).test(df, "x", "y")
     restored = pickle.loads(pickle.dumps(caught.value))
     assert (type(restored), restored.option, str(restored)) == (InputError, option, str(caught.value))
+
+
+def test_byte_order_does_not_matter(df):
+    codes = df.x.round().to_numpy(int)
+    native, swapped = (
+        cmitest.cmi_test(each, df.y, categorical="x", random_seed=0) for each in (codes, codes.astype(">i8"))
+    )
+    assert native == swapped
+
+
+@pytest.mark.parametrize("name", cmitest.__all__)
+def test_public_signatures_can_be_inspected(name):
+    """Editors and notebooks ask for them, which evaluates the annotations."""
+    public = getattr(cmitest, name)
+    for function in filter(inspect.isfunction, [public, *getattr(public, "__dict__", {}).values()]):
+        assert isinstance(inspect.signature(function), inspect.Signature)

@@ -28,11 +28,11 @@ GREY, PALE = "#555555", "#dce8f3"
 def plot_dag(
     graph: Any,
     claims: pd.DataFrame | None = None,
-    ax: Axes | None = None,
+    ax: "Axes | None" = None,
     level: float = 0.05,
     *,
     unobserved: Any = None,
-) -> Axes:
+) -> "Axes":
     """Draw a graph from left to right, with a dashed red line for each claim that fails.
 
     Parameters

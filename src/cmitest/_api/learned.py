@@ -34,7 +34,7 @@ class LearnedGraph:
     nodes: tuple[Hashable, ...]
     edges: pd.DataFrame
 
-    def to_networkx(self) -> DiGraph:
+    def to_networkx(self) -> "DiGraph":
         """A `DiGraph` whose arcs have `directed`, `pvalue` and any `stability`. An undirected edge is two arcs."""
         import networkx as nx
 
@@ -46,7 +46,7 @@ class LearnedGraph:
                 graph.add_edge(target, source, **attributes)
         return graph
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw it from left to right, as `plot_dag` does. An edge is paler the lower its stability."""
         return plot_dag(self, ax=ax)
 

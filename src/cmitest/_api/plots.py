@@ -34,7 +34,7 @@ SCALES = {
 }
 
 
-def plot_pairs(results: pd.DataFrame, ax: Axes | None = None, level: float = 0.05, show: str | None = None) -> Axes:
+def plot_pairs(results: pd.DataFrame, ax: "Axes | None" = None, level: float = 0.05, show: str | None = None) -> "Axes":
     """Draw a table from `test_many` as a heat map, with a star where a pair is dependent.
 
     Parameters

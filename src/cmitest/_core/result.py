@@ -105,7 +105,7 @@ class CMIResult(tuple[float, float]):
             f"{''.join(f', {name}={note!r}' for name, note in notes.items() if note not in (None, {}))})"
         )
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the null distribution of the score, and beside it the link: across `varies_with`, if there is one.
 
         Parameters

@@ -95,7 +95,7 @@ def read_field(label: Any, data: Any, categorical: bool) -> Field:
         raise InputError(f"Column {label!r} is complex. Give its real and imaginary parts as two columns.")
     if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and not np.ma.isMaskedArray(data):
         values = data if isinstance(data, np.ndarray) else data.values
-        field = Field(label, values, None, categorical or dtype.kind == "b")
+        field = Field(label, values.astype(dtype.newbyteorder("="), copy=False), None, categorical or dtype.kind == "b")
     else:
         try:
             field = _read_other(label, data if isinstance(data, pd.Series) else pd.Series(data), categorical)
