@@ -101,7 +101,7 @@ def linked_within_cells(n, coupling, rng):
     return *(rng.normal(size=243)[z @ 3 ** np.arange(5)] + noises(n, coupling, rng)), pd.DataFrame(z).astype("category")
 
 
-TURNING_SKEW = model(5, lambda z, e: z[:, 2:].sum(axis=1) + np.sign(z[:, 0] * z[:, 1]) * (e * e - 1))
+MEDIAN = model(5, lambda z, e: np.median(z, axis=1) + 0.3 * e)
 
 
 def three_events(n, coupling, rng):
@@ -274,14 +274,7 @@ FIT = [
         100,
         (0.1, 0.7),
     ),
-    Mechanism(
-        "the margin",
-        tuned(MARGIN=1.0),
-        "the median of five columns",
-        model(5, lambda z, e: np.median(z, axis=1) + 0.3 * e),
-        600,
-        None,
-    ),
+    Mechanism("the margin", tuned(MARGIN=1.0), "the median of five columns", MEDIAN, 600, None),
     Mechanism(
         "radial functions",
         replaced(radial.Radial, "extend", lambda *_: False),
@@ -302,7 +295,7 @@ FIT = [
         "their unasked ones",
         wrapped(radial.Radial, "extend", lambda extend, own, limit, _: extend(own, limit, 0)),
         "the median of five columns",
-        model(5, lambda z, e: np.median(z, axis=1) + 0.3 * e),
+        MEDIAN,
         2000,
         (0.13, 0.35),
     ),
@@ -319,7 +312,7 @@ FIT = [
         "the shape pass",
         replaced(residuals, "_fit_shapes", lambda _, ranks, __: ranks[:0]),
         "a skew that turns with Z",
-        TURNING_SKEW,
+        model(5, lambda z, e: z[:, 2:].sum(axis=1) + np.sign(z[:, 0] * z[:, 1]) * (e * e - 1)),
         1000,
         (0.07, 0.7),
     ),

@@ -57,10 +57,8 @@ def model_of(sample: Sample, context: Context) -> Model | Untestable:
         return Untestable(f"{'Y' if sample.x else 'X'} is constant", name)
     model = Model(plain := fit_on_z(sample, declared or Independent()), name)
     if declared is None and not untestable(plain):
-        guess, serial = (
-            guess_rows(autocorrelation(*plain.values), sample.x + sample.y),
-            partial(_as_series, sample, plain),
-        )
+        guess = guess_rows(autocorrelation(*plain.values), sample.x + sample.y)
+        serial = partial(_as_series, sample, plain)
         if guess.series:
             model = Model(serial(), Series.name, None if guess.clear else lambda: plain)
         elif not guess.clear:

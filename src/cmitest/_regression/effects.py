@@ -106,6 +106,8 @@ def missed_effects(z: tuple[Column, ...], effects: Effects, errors: np.ndarray) 
         (_, (levels, variable)), *others = sorted(clear, key=lambda each: -each[0].excess)
         found = (found or effects).plus(levels).plus(levels, variable)
         candidates = [each for _, each in others if len(found.levels) < MAX_SETS and each[0].max() < tuning.INDICATORS]
+        if not candidates:
+            return found
         absorb(Effects.none(n).plus(levels).plus(levels, variable), errors := errors.copy(), np.empty(n))
 
 

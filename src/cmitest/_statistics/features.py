@@ -47,7 +47,8 @@ def make_features(fit: Fit) -> Features:
 
     # The modifiers wait at the end of the block, behind the products that are made of them.
     vectors, modifiers = [*chain(*sides[0].values(), *sides[1].values())], [*chain(*columns), *paired]
-    block = blank((end := (plain := len(vectors)) + len(factors)) + len(modifiers), n)
+    plain, end = len(vectors), len(vectors) + len(factors)
+    block = blank(end + len(modifiers), n)
     block[:, n:] = 0
     for index, vector in chain(enumerate(vectors), enumerate(modifiers, end)):
         block[index, :n] = vector

@@ -31,7 +31,7 @@ class Way(NamedTuple):
 def modifier_of_slope(fit: Fit, level: float) -> int | None:
     """A place in the fit's Z, if any column shows at this level. X and Y are each one number, or have two levels."""
     columns = [modifiers_of(column) for column in fit.z[:MAX_MODIFIERS]]
-    modifiers = block_of([each - each.sum() / len(each) for column in columns for each in column], fit.basis.n)
+    modifiers = block_of([each - each.mean() for column in columns for each in column], fit.basis.n)
     starts, x, y = np.cumsum([0, *map(len, columns)]), fit.x[0].column, fit.y[0].column
     ways = _regress(fit, x, y), _regress(fit, y, x)
     log_p = np.array(
